@@ -1,0 +1,166 @@
+package codec
+
+import (
+	"encoding/binary"
+	"math"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/ringmr/ringmr/core/mem"
+)
+
+var be = binary.BigEndian
+
+// sliceHeader is how Go lays out a slice.
+type sliceHeader struct {
+	data     unsafe.Pointer
+	len, cap int
+}
+
+// Encoder encodes values of one type. It belongs to one thread.
+type Encoder[T any] struct {
+	text   bool
+	layout *Layout
+	buffer []byte
+}
+
+// NewEncoder returns an encoder for a layout compiled from T.
+func NewEncoder[T any](l *Layout) *Encoder[T] { return &Encoder[T]{text: l.Text(), layout: l} }
+
+// Encode returns the encoding of v, which goes stale with v's bytes or at the next call.
+func (e *Encoder[T]) Encode(v T) string {
+	if e.text {
+		return *(*string)(unsafe.Pointer(&v))
+	}
+	return e.layout.encode(&e.buffer, unsafe.Pointer(&v))
+}
+
+func (l *Layout) encode(buffer *[]byte, p unsafe.Pointer) string {
+	b := l.append((*buffer)[:0], l.ops, p)
+	if cap(b) != cap(*buffer) {
+		*buffer = b
+	}
+	return mem.String(b)
+}
+
+func (l *Layout) append(dst []byte, ops []op, base unsafe.Pointer) []byte {
+	for i := range ops {
+		o := &ops[i]
+		p := unsafe.Add(base, o.offset)
+		switch o.kind {
+		case kindCopy, kindBool, kindByteArray:
+			if o.size == 8 {
+				dst = binary.NativeEndian.AppendUint64(dst, binary.NativeEndian.Uint64((*[8]byte)(p)[:]))
+			} else {
+				dst = append(dst, unsafe.Slice((*byte)(p), o.size)...)
+			}
+		case kindInt:
+			dst = appendTop(dst, loadTop(p, o.size)^signBit, o.size)
+		case kindUint:
+			dst = appendTop(dst, loadTop(p, o.size), o.size)
+		case kindFloat:
+			dst = appendTop(dst, l.orderFloat(p, o.size), o.size)
+		case kindTime:
+			dst = l.appendTime(dst, *(*time.Time)(p))
+		case kindString, kindBytes, kindView:
+			dst = l.appendText(dst, *(*string)(p), o.last)
+		case kindSlice:
+			dst = l.appendSlice(dst, o, *(*sliceHeader)(p))
+		case kindDescending:
+			start := len(dst)
+			dst = l.append(dst, o.inner, base)
+			flip(dst[start:])
+		}
+	}
+	return dst
+}
+
+const signBit = 1 << 63
+
+// loadTop loads a number of the given size into the top of a word.
+func loadTop(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		return uint64(*(*uint32)(p)) << 32
+	case 2:
+		return uint64(*(*uint16)(p)) << 48
+	default:
+		return uint64(*(*uint8)(p)) << 56
+	}
+}
+
+func appendTop(dst []byte, word uint64, size uintptr) []byte {
+	return be.AppendUint64(dst, word)[:len(dst)+int(size)]
+}
+
+func loadFloat(p unsafe.Pointer, size uintptr) float64 {
+	if size == 4 {
+		return float64(*(*float32)(p))
+	}
+	return *(*float64)(p)
+}
+
+func (l *Layout) orderFloat(p unsafe.Pointer, size uintptr) uint64 {
+	word := loadTop(p, size)
+	if l.mode == Key {
+		if f := loadFloat(p, size); f == 0 {
+			word = 0
+		} else if math.IsNaN(f) {
+			word = signBit - 1
+		}
+	}
+	return word ^ (uint64(int64(word)>>63) | signBit)
+}
+
+func (l *Layout) appendTime(dst []byte, t time.Time) []byte {
+	dst = be.AppendUint32(be.AppendUint64(dst, uint64(t.Unix())^signBit), uint32(t.Nanosecond()))
+	if l.mode == Key {
+		return dst
+	}
+	_, zone := t.Zone()
+	return be.AppendUint32(dst, uint32(zone))
+}
+
+func (l *Layout) appendText(dst []byte, s string, last bool) []byte {
+	if last {
+		return append(dst, s...)
+	}
+	if l.mode == Value {
+		return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
+	}
+	for {
+		zero := strings.IndexByte(s, 0)
+		if zero < 0 {
+			return append(append(dst, s...), 0, 1)
+		}
+		dst, s = append(append(dst, s[:zero]...), 0, 0xff), s[zero+1:]
+	}
+}
+
+func (l *Layout) appendSlice(dst []byte, o *op, s sliceHeader) []byte {
+	ordered := l.mode != Value
+	if !ordered {
+		if dst = binary.AppendUvarint(dst, uint64(s.len)); o.contiguous() {
+			return append(dst, unsafe.Slice((*byte)(s.data), uintptr(s.len)*o.size)...)
+		}
+	}
+	for i := range uintptr(s.len) {
+		if ordered {
+			dst = append(dst, 1)
+		}
+		dst = l.append(dst, o.inner, unsafe.Add(s.data, i*o.size))
+	}
+	if ordered {
+		dst = append(dst, 0)
+	}
+	return dst
+}
+
+func flip(b []byte) {
+	for i := range b {
+		b[i] = ^b[i]
+	}
+}

@@ -1,0 +1,64 @@
+// Package counter names what the engine counts.
+package counter
+
+import (
+	"maps"
+	"sync"
+)
+
+// The engine's counters, as `--json` prints them.
+const (
+	InputRecords      = "input_records"
+	InputBytes        = "input_bytes"
+	RemoteInputBytes  = "remote_input_bytes"
+	MapOutputRecords  = "map_output_records"
+	ShuffleRecords    = "shuffle_records"
+	ShuffleBytes      = "shuffle_bytes"
+	OversizeRecords   = "oversize_records"
+	Spills            = "spills"
+	SpilledBytes      = "spilled_bytes"
+	FetchedBytes      = "fetched_bytes"
+	WireBytes         = "wire_bytes"
+	SortedRuns        = "sorted_runs"
+	InterimMerges     = "interim_merges"
+	ReduceInputGroups = "reduce_input_groups"
+	OutputRecords     = "output_records"
+	OutputBytes       = "output_bytes"
+	RemoteOutputBytes = "remote_output_bytes"
+	Tasks             = "tasks"
+)
+
+// Set holds counts by name.
+type Set map[string]int64
+
+// Merge adds other to s.
+func (s Set) Merge(other Set) {
+	for name, n := range other {
+		s[name] += n
+	}
+}
+
+// Shared collects counts from any goroutine, per block or rarer.
+type Shared struct {
+	mu  sync.Mutex
+	set Set
+}
+
+// Add adds n to the named counter.
+func (s *Shared) Add(name string, n int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.set == nil {
+		s.set = Set{}
+	}
+	s.set[name] += n
+}
+
+// Drain returns what was counted since it was last called.
+func (s *Shared) Drain() Set {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	drained := maps.Clone(s.set)
+	clear(s.set)
+	return drained
+}

@@ -1,0 +1,13 @@
+// Package jobs holds the built-in jobs. They use the public API only.
+package jobs
+
+import "github.com/ringmr/ringmr/core/mr"
+
+// All returns the built-in jobs.
+func All() []mr.Job {
+	return []mr.Job{
+		mr.NewJob("sessionize", sessionize),
+		mr.NewJob("terasort", teraSort),
+		mr.NewJob("wordcount", wordCount),
+	}
+}

@@ -1,0 +1,48 @@
+// Package mem maps memory outside the Go heap and shares out a container's budget.
+package mem
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Sizes in bytes.
+const (
+	KiB = 1 << 10
+	MiB = 1 << 20
+	GiB = 1 << 30
+)
+
+// Map returns size zeroed bytes, which take no memory until they are touched.
+func Map(size int) ([]byte, error) {
+	b, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %d bytes of memory: %w", size, err)
+	}
+	_ = unix.Madvise(b, unix.MADV_HUGEPAGE) // a hint, which some kernels refuse
+	return b, nil
+}
+
+// Unmap ends a mapping made by Map. A nil mapping is ignored.
+func Unmap(b []byte) {
+	if b != nil {
+		_ = unix.Munmap(b[:cap(b)]) // fails only for what Map did not return
+	}
+}
+
+// Discard gives the pages of b back to the system; they read as zeros afterwards.
+func Discard(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) }
+
+// Slice views aligned memory as values of T, which must hold no pointers.
+func Slice[T any](b []byte) []T {
+	var one T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(one)))
+}
+
+// String views b as a string without copying it.
+func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes views s as bytes, which must not be changed.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -1,0 +1,129 @@
+package mr
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/task"
+)
+
+// Source is records that [Map] can take: those of an input, or [Pairs].
+type Source[T any] interface {
+	records() flow[func(T)]
+}
+
+type source[T any] flow[func(T)]
+
+func (s source[T]) records() flow[func(T)] { return flow[func(T)](s) }
+
+// inputName checks the optional name of an input.
+func (p *Plan) inputName(name []string) string {
+	if len(name) > 1 {
+		p.fail(fmt.Errorf("a source reads one input, not %q: use Union", name))
+	}
+	which, key := "", "input"
+	if len(name) > 0 && name[0] != "" {
+		which, key = name[0], "inputs."+name[0]
+	}
+	if !slices.Contains(p.settings.Inputs, which) {
+		p.fail(&task.KeyError{Key: key, Problem: "the job reads this input, but it is not set"})
+	}
+	return which
+}
+
+func files[T any](p *Plan, name []string, format input.Format, batch func(next func(T)) func(*input.Reader)) Source[T] {
+	l := leg[func(T)]{plan.Leg{Source: plan.Files, Input: p.inputName(name)}, func(t *Task, next func(T)) func() {
+		do := batch(next)
+		return func() { t.thread.EachBatch(format, do) }
+	}}
+	return source[T]{plan: p, legs: func() []leg[func(T)] { return []leg[func(T)]{l} }}
+}
+
+// Lines returns the lines of the job's `input` or, given a name, of that entry
+// in its [inputs] table. A line ends at LF, CRLF or a lone CR, or at the job's
+// `delimiter` if it has one. A byte order mark is dropped.
+func Lines(p *Plan, name ...string) Source[string] {
+	return files(p, name, input.Format{Delimiter: p.settings.Delimiter}, func(next func(string)) func(*input.Reader) {
+		return func(r *input.Reader) {
+			// One copy for the batch makes every line safe to keep.
+			first := r.Records[0].Start
+			text := string(r.Block[first:r.Records[len(r.Records)-1].End])
+			for i, b := range r.Records {
+				r.Current = i
+				next(text[b.Start-first : b.End-first])
+			}
+		}
+	})
+}
+
+// LineViews is [Lines] without the copy.
+func LineViews(p *Plan, name ...string) Source[View] {
+	return views(p, name, input.Format{Delimiter: p.settings.Delimiter})
+}
+
+// FixedRecords returns the records, all of the given size, of an input named as for [Lines].
+func FixedRecords(p *Plan, size int, name ...string) Source[View] {
+	if size < 1 {
+		p.fail(fmt.Errorf("records cannot have a size of %d", size))
+	}
+	return views(p, name, input.Format{Size: size})
+}
+
+func views(p *Plan, name []string, format input.Format) Source[View] {
+	return files(p, name, format, func(next func(View)) func(*input.Reader) {
+		if lending := p.settings.Checks.Lending; lending != codec.Direct {
+			lender, direct := codec.NewDecoder[View](layoutOf[View](p, codec.Value), lending), next
+			next = func(v View) { direct(lender.Decode(v)) }
+		}
+		return func(r *input.Reader) {
+			block := r.Block
+			for i, b := range r.Records {
+				r.Current = i
+				next(block[b.Start:b.End:b.End])
+			}
+		}
+	})
+}
+
+// Range returns the numbers from 0 up to but not including n, dealt evenly and
+// in order to the given number of tasks. It needs no input.
+func Range(p *Plan, n int64, tasks int) Source[int64] {
+	if n < 0 || tasks < 1 || tasks > plan.MaxSplits {
+		p.fail(fmt.Errorf("cannot deal %d numbers to %d tasks", n, tasks))
+		tasks = 1
+	}
+	return Read(p, numbers{n, int64(tasks)})
+}
+
+type numbers struct{ count, tasks int64 }
+
+func (n numbers) Splits(*Plan) ([]Split[[2]int64], error) {
+	splits := make([]Split[[2]int64], n.tasks)
+	start := func(i int64) int64 { return n.count/n.tasks*i + min(i, n.count%n.tasks) }
+	for i := range n.tasks {
+		splits[i].Data = [2]int64{start(i), start(i + 1)}
+	}
+	return splits, nil
+}
+
+func (numbers) Read(t *Task, split [2]int64, emit func(int64)) error {
+	for i := split[0]; i < split[1]; i++ {
+		if i%4096 == 0 && t.Context().Err() != nil {
+			return t.Context().Err()
+		}
+		emit(i)
+	}
+	return nil
+}
+
+// Of returns pairs that the driver has at hand, as one task.
+func Of[K, V any](p *Plan, pairs ...Pair[K, V]) Pairs[K, V] {
+	pairs = slices.Clone(pairs)
+	return Map(Range(p, int64(len(pairs)), 1), func(_ *Task, i int64, emit func(K, V)) error {
+		emit(pairs[i].Key, pairs[i].Value)
+		return nil
+	})
+}

@@ -1,0 +1,186 @@
+package task
+
+import (
+	"io"
+	"slices"
+
+	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/kvbuffer"
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/record"
+)
+
+const (
+	batchRecords = kvbuffer.MaxAppend
+	batchBytes   = 16 * mem.KiB
+	// maxUnrouted is how much a thread emits at most before it asks for the cuts.
+	maxUnrouted = 16 * mem.MiB
+)
+
+// Collector takes a thread's records to the kvbuffer. It gathers a few in cache
+// and routes them together, so that their searches and cache misses overlap.
+//
+// Until a shuffle's cuts are known, records go to a single bucket and their
+// keys are sampled; afterwards they are read back and routed.
+type Collector struct {
+	count, used int
+	capacity    int
+	data        [batchBytes + record.Slack]byte
+	bounds      [batchRecords + 1]uint32
+	words       [batchRecords]uint64
+	buckets     [batchRecords]uint32
+
+	thread   *Thread
+	writer   *kvbuffer.Writer
+	cuts     bucket.Cuts
+	router   *bucket.Router // nil while all goes to bucket `only`
+	only     uint32
+	sampler  *bucket.Sampler
+	unrouted kvbuffer.Size
+	added    int64
+}
+
+func newCollector(t *Thread) *Collector {
+	c := &Collector{thread: t, capacity: min(batchBytes, t.ring.MaxInMemory())}
+	if t.stage.Sink == plan.ToShuffle {
+		c.sampler = bucket.NewSampler(t.Attempt.SampleKeys)
+	}
+	c.writer = t.ring.NewWriter(max(t.Attempt.Buckets, 1))
+	return c
+}
+
+// Added is the number of records that the collector has been given.
+func (c *Collector) Added() int64 { return c.added + int64(c.count) }
+
+// Add takes a record.
+func (c *Collector) Add(key, order, value string) {
+	size := len(key) + len(order) + len(value)
+	if c.count == batchRecords || c.used+record.MaxHeader+size > c.capacity {
+		if c.flush(); record.MaxHeader+size > c.capacity {
+			c.addLarge(mem.Bytes(key), mem.Bytes(order), mem.Bytes(value))
+			return
+		}
+	}
+	at := c.used + record.PutHeader(c.data[c.used:], len(key), len(order), len(value))
+	at += copy(c.data[at:], key)
+	if len(order) > 0 {
+		at += copy(c.data[at:], order)
+	}
+	if len(value) > 0 {
+		at += copy(c.data[at:], value)
+	}
+	c.count++
+	c.used, c.bounds[c.count] = at, uint32(at)
+}
+
+func (c *Collector) key(i int) []byte {
+	key, order, _, _ := record.Bounds(c.data[:], int(c.bounds[i]))
+	return c.data[key:order]
+}
+
+func (c *Collector) enter(p plan.Piece) {
+	c.flush()
+	c.only = p.Bucket
+	c.writer.SetPlace(p.Place)
+}
+
+func (c *Collector) flush() {
+	if c.count == 0 {
+		return
+	}
+	buckets := c.buckets[:c.count]
+	c.route(buckets, c.key)
+	c.thread.check(c.writer.Append(c.data[:], c.bounds[:], buckets))
+	size := kvbuffer.Size{Bytes: int64(c.used), Records: int64(c.count)}
+	c.added, c.count, c.used = c.added+size.Records, 0, 0
+	c.noteUnrouted(size)
+}
+
+func (c *Collector) route(buckets []uint32, key func(int) []byte) {
+	if c.router == nil {
+		for i := range buckets {
+			if buckets[i] = c.only; c.sampler != nil {
+				c.sampler.Offer(key(i))
+			}
+		}
+		return
+	}
+	words := c.words[:len(buckets)]
+	for i := range words {
+		words[i] = c.router.Word(key(i))
+	}
+	c.router.Route(buckets, words, key)
+	parts, ranges := c.cuts.Partitions, c.cuts.Ranges()
+	if partition := c.thread.pipeline.Partition; partition != nil {
+		for i := range buckets {
+			buckets[i] += uint32(partition(key(i)) * ranges)
+		}
+	} else if parts > 1 {
+		for i := range buckets {
+			buckets[i] += uint32(bucket.HashPartition(key(i), parts) * ranges)
+		}
+	}
+}
+
+func (c *Collector) addLarge(key, order, value []byte) {
+	t := c.thread
+	size := len(key) + len(order) + len(value)
+	// A key and a value cut from a record of the largest size must pass.
+	if limit := t.Budget().Record; size > limit+mem.KiB {
+		t.Reject(record.TooLargeError{Limit: limit})
+	}
+	if c.sampler != nil && size > t.ring.MaxInMemory() {
+		c.sampler.Offer(key) // too large to read back
+		c.unrouted.Add(kvbuffer.Size{Bytes: int64(size), Records: 1})
+		c.awaitCuts()
+	}
+	var header [record.MaxHeader]byte
+	c.route(c.buckets[:1], func(int) []byte { return key })
+	t.check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
+	c.added++
+	c.noteUnrouted(kvbuffer.Size{Bytes: int64(size), Records: 1})
+}
+
+func (c *Collector) noteUnrouted(size kvbuffer.Size) {
+	if c.sampler != nil {
+		if c.unrouted.Add(size); c.unrouted.Bytes > maxUnrouted {
+			c.awaitCuts()
+		}
+	}
+}
+
+// awaitCuts hands in the sample, and routes what was emitted so far. The batch
+// must be empty.
+func (c *Collector) awaitCuts() {
+	if c.sampler == nil {
+		return
+	}
+	t := c.thread
+	var err error
+	c.cuts, err = t.Env().Cuts(t.stage.ID, plan.Sample{Keys: c.sampler.Keys, Size: c.unrouted, Input: t.consumed})
+	t.check(err)
+	early, added := c.writer.Close(), c.added
+	defer early.Release()
+	c.sampler, c.router, c.writer = nil, bucket.NewRouter(c.cuts), t.ring.NewWriter(c.cuts.Buckets())
+	blocks := record.BlockReader{Reader: early.Open(0, 1)}
+	var data []byte
+	for {
+		block, err := blocks.Next()
+		if err == io.EOF {
+			break
+		}
+		t.check(err)
+		data = slices.Grow(data[:0], int(block.Size))[:block.Size]
+		t.check(blocks.Records(data))
+		c.writer.SetPlace(block.Place)
+		for at := 0; at < len(data); {
+			key, order, value, end := record.Bounds(data, at)
+			c.Add(mem.String(data[key:order]), mem.String(data[order:value]), mem.String(data[value:end]))
+			at = end
+		}
+		c.flush()
+	}
+	c.added = added
+	c.writer.SetPlace(t.Piece.Place)
+}

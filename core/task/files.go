@@ -1,0 +1,112 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/output"
+)
+
+const (
+	// maxStreamBuffer is the size from which a write runs at a disk's full speed.
+	maxStreamBuffer = 2 * mem.MiB
+	// smallStreamBuffer is for a file that is one of many open at once.
+	smallStreamBuffer = 16 * mem.KiB
+)
+
+// File is an output file of the current attempt.
+type File struct {
+	output.Writer
+	thread *Thread
+	staged output.Staged
+	stream *output.Stream // nil while a shared part's output is held back
+	shared bool
+}
+
+// Create starts the file that will be dir/name in the output, with the job's
+// prefix before name.
+func (t *Thread) Create(dir, name string, oneOfMany bool) *File {
+	f := &File{thread: t, shared: t.unit != nil}
+	f.staged = output.Staged{Dir: dir, Name: name, Temporary: fmt.Sprintf("%d.%d", t.Attempt.ID, len(t.result.Files)+len(t.files))}
+	switch {
+	case !f.shared:
+		f.attach(t.newStream(f.staged.Temporary, oneOfMany))
+	case t.unit.hasTurn():
+		f.takeTurn()
+	default:
+		t.check(t.buffer.Grow(t.buffer.Share()))
+		f.Buffer = t.buffer.Bytes[:0]
+		f.Swap = func(full []byte) []byte {
+			f.Buffer = full
+			f.takeTurn()
+			return f.Swap(f.Buffer)
+		}
+	}
+	t.files = append(t.files, f)
+	return f
+}
+
+func (t *Thread) newStream(name string, oneOfMany bool) *output.Stream {
+	size := min(t.Budget().Side/2/output.StreamBuffers, maxStreamBuffer)
+	if oneOfMany {
+		size = smallStreamBuffer
+	}
+	dst, err := t.Env().CreateOutput(name)
+	t.check(err)
+	stream, err := output.NewStream(dst, size)
+	t.check(err)
+	return stream
+}
+
+func (f *File) attach(stream *output.Stream) {
+	f.stream, f.Buffer = stream, stream.Buffer()
+	f.Swap = func(full []byte) []byte {
+		next, err := stream.Swap(full)
+		f.Buffer = next
+		f.thread.check(err)
+		return next
+	}
+}
+
+// takeTurn waits for the shared part's stream and writes what was held back.
+func (f *File) takeTurn() {
+	t := f.thread
+	t.awaitTurn()
+	part, held := t.unit.part, f.Buffer
+	if part.stream == nil {
+		part.staged = f.staged
+		part.staged.Temporary = fmt.Sprintf("%d.0", t.Attempt.ID)
+		part.stream = t.newStream(part.staged.Temporary, false)
+	}
+	f.attach(part.stream)
+	f.Put(mem.String(held))
+}
+
+// Close finishes the file.
+func (f *File) Close() {
+	t := f.thread
+	if f.stream == nil {
+		f.takeTurn()
+	}
+	f.Swap(f.Buffer)
+	t.files = slices.DeleteFunc(t.files, func(open *File) bool { return open == f })
+	if !f.shared {
+		var err error
+		f.staged.Size, err = f.stream.Close()
+		t.check(err)
+		t.addStaged(f.staged)
+	}
+}
+
+func (f *File) abandon() {
+	if !f.shared {
+		_, _ = f.stream.Close() // the attempt has failed already
+	}
+}
+
+func (t *Thread) addStaged(s output.Staged) {
+	t.result.Files = append(t.result.Files, s)
+	t.Count(counter.OutputBytes, s.Size)
+}

@@ -1,0 +1,108 @@
+// Package task runs the tasks of one container. It moves only bytes; package mr
+// supplies the typed functions, and an Env the files and the network.
+package task
+
+import (
+	"fmt"
+
+	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/sorter"
+)
+
+// Job is a named driver. The launcher runs it to learn the stages, and every
+// worker replays it to get their functions.
+type Job struct {
+	Name  string
+	Drive func(Settings, Executor) error
+}
+
+// Settings is all that a driver may depend on.
+type Settings struct {
+	// Run tells this run of the job from others.
+	Run string
+	// Dir is the directory of the job's file.
+	Dir  string
+	Args map[string]string
+	// Inputs lists the names of the inputs; `input` has the empty name.
+	Inputs []string
+	// Reducers is the `reducers` key, if it was set, and else DefaultParts applies.
+	Reducers     int
+	ReducersSet  bool
+	DefaultParts int
+	Delimiter    string
+	Separator    string
+	// Checks is set by tests only.
+	Checks Checks
+}
+
+// Checks makes faults in users' code show.
+type Checks struct {
+	Lending codec.Lending
+	// CombineEvery, if positive, empties the combining table after so many
+	// records and swaps the combiner's arguments.
+	CombineEvery int
+}
+
+// Executor runs stages for a driver.
+type Executor interface {
+	// Execute runs the stages in order.
+	Execute(stages []*Stage) (Outcome, error)
+	// Leads reports whether this is the launcher's run of the driver, and not a replay.
+	Leads() bool
+	// Files lists an input. Only the leading driver may ask.
+	Files(name string) []input.File
+	// Log shows a line to the user.
+	Log(line string)
+}
+
+// Outcome is what stages give back to the driver.
+type Outcome struct {
+	// Records are those that the last stage sent to the driver.
+	Records []byte
+	// Attempts lists, for each stage that wrote output, the attempts that
+	// committed. Only the leading driver gets it.
+	Attempts map[int][]int
+}
+
+// MaxCollected is the most that a stage may send to the driver, and so to every worker.
+const MaxCollected = 256 << 20
+
+// ErrTooMuchCollected reports a stage that sends more.
+var ErrTooMuchCollected = fmt.Errorf("more than %d MiB were collected to the driver: use Cache or Broadcast for large data", MaxCollected>>20)
+
+// PartitionFunc returns the part of an encoded key. It does not return on failure.
+type PartitionFunc func(key []byte) int
+
+// Stage is a planned stage with its functions.
+type Stage struct {
+	plan.Stage
+	// Open binds the stage to a thread, for a batch of tasks.
+	Open func(*Thread) Pipeline
+	// Combine, if set, makes a combiner for the shuffle's merges.
+	Combine func() sorter.CombineFunc
+	// Divisible means that the output of a part is that of its buckets, joined.
+	Divisible bool
+}
+
+// Pipeline is a stage bound to a thread. Its functions report failure through
+// Thread.Fail.
+type Pipeline struct {
+	// Run takes the thread's current pieces, all of one leg, to the sink.
+	Run func(leg int)
+	// Partition replaces the hash, if it is set.
+	Partition PartitionFunc
+	// Flush and Close, if set, empty and free what the pipeline holds back.
+	Flush, Close func()
+}
+
+// KeyError blames a key of the job's file.
+type KeyError struct {
+	Key, Problem string
+	// Given and Choices, if set, let the message suggest the nearest choice.
+	Given   string
+	Choices []string
+}
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Problem }

@@ -1,0 +1,155 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/kvbuffer"
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/output"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/scratch"
+)
+
+// Env is a container's way to the rest of the job.
+type Env interface {
+	// OpenInput opens the file of a span.
+	OpenInput(input.Span) (input.Source, error)
+	// CreateOutput creates a file among the run's attempts, synced when closed.
+	CreateOutput(name string) (io.WriteCloser, error)
+	// Fetch starts getting the blocks of a stage's buckets [from, to), from all
+	// containers or, if hosts are named, from theirs.
+	Fetch(stage, from, to int, hosts []string) io.ReadCloser
+	// Cuts offers a sample and waits for the stage's cuts.
+	Cuts(stage int, sample plan.Sample) (bucket.Cuts, error)
+	// Log adds a line to an attempt's log.
+	Log(attempt int, line string)
+	// Report tells how an attempt is doing.
+	Report(attempt int, status string, progress float64)
+}
+
+// Result is what a finished attempt hands in.
+type Result struct {
+	Counters counter.Set
+	Files    []output.Staged
+	Records  []byte
+}
+
+// Runner runs attempts on a container's threads. The methods that take a slot
+// must be called from that slot's one goroutine; the others from any.
+type Runner struct {
+	// Store holds the container's sealed output.
+	Store Store
+	// Counters collects what no one attempt accounts for.
+	Counters counter.Shared
+	// Offers signals that Help may find work.
+	Offers chan struct{}
+
+	ctx     context.Context
+	env     Env
+	budget  mem.Budget
+	threads []*Thread
+
+	mu     sync.Mutex
+	stages map[int]*Stage
+	held   map[int]*plan.Held
+	shared []*sharedPart
+}
+
+// NewRunner returns a runner with the budget's threads. Attempts end early when ctx does.
+func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
+	r := &Runner{
+		Offers: make(chan struct{}, budget.Threads),
+		ctx:    ctx, env: env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
+	}
+	overdraft := mem.NewOverdraft(r.shrinkRings)
+	for range budget.Threads {
+		ring, err := kvbuffer.NewRing(budget.Ring, space, &r.Counters)
+		if err != nil {
+			r.Close()
+			return nil, err
+		}
+		r.threads = append(r.threads, &Thread{runner: r, ring: ring, space: space, overdraft: overdraft})
+	}
+	return r, nil
+}
+
+func (r *Runner) shrinkRings() (err error) {
+	for _, t := range r.threads {
+		err = errors.Join(err, t.ring.Shrink(r.budget.LeanRing))
+	}
+	return err
+}
+
+// Define makes stages known.
+func (r *Runner) Define(stages []*Stage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range stages {
+		r.stages[s.ID] = s
+	}
+}
+
+// Hold describes a finished stage's output, for the stages that read it.
+func (r *Runner) Hold(stage int, held *plan.Held) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held[stage] = held
+}
+
+// Drop frees a stage's output.
+func (r *Runner) Drop(stage int) {
+	r.mu.Lock()
+	delete(r.held, stage)
+	delete(r.stages, stage)
+	r.mu.Unlock()
+	r.Store.drop(stage)
+}
+
+func (r *Runner) lookUp(stage int) (*Stage, *plan.Held) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.stages[stage], r.held[stage]
+}
+
+// Run runs an attempt. If it fails, the slot's open batch is lost.
+func (r *Runner) Run(slot int, a plan.Attempt) (result Result, err error) {
+	stage, _ := r.lookUp(a.Stage)
+	if stage == nil || stage.Shape() != a.Shape {
+		return result, fmt.Errorf("the driver built a different stage %d here than in the launcher: it may depend only on its arguments and on what it collects", a.Stage)
+	}
+	t := r.threads[slot]
+	err = t.guard(func() { result = t.run(stage, a) })
+	if err == nil {
+		result.Counters.Merge(r.Counters.Drain())
+	}
+	return result, err
+}
+
+// Seal ends the slot's open batch, puts its output in the Store and returns the
+// size of each bucket.
+func (r *Runner) Seal(slot int) (sizes []kvbuffer.Size, counters counter.Set, err error) {
+	t := r.threads[slot]
+	t.counters = counter.Set{}
+	err = t.guard(func() {
+		out := t.seal()
+		r.Store.put(t.Attempt.Stage, t.Attempt.Batch, out)
+		sizes = out.Sizes
+	})
+	t.counters.Merge(r.Counters.Drain())
+	return sizes, t.counters, err
+}
+
+// Close frees all that the runner holds. No other method may be running.
+func (r *Runner) Close() {
+	for _, t := range r.threads {
+		t.unbind()
+		t.ring.Close()
+	}
+}

@@ -1,0 +1,145 @@
+package task
+
+import (
+	"context"
+	"io"
+
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/radix"
+	"github.com/ringmr/ringmr/core/record"
+	"github.com/ringmr/ringmr/core/sorter"
+)
+
+// unit is a range of buckets that is fetched and sorted in one go.
+type unit struct {
+	from, to int
+	bytes    int64
+}
+
+// unitSize is the footprint to aim for: what stays in cache if all is at hand,
+// and more if it comes in pieces from many hosts or spills, so that each of
+// those is worth a request.
+func (t *Thread) unitSize(held *plan.Held) int64 {
+	const worthARequest = 128 * mem.KiB
+	return min(max(int64(held.Sources)*worthARequest, 512*mem.KiB), int64(t.area.Share()))
+}
+
+// units cuts a piece of a shuffle into units, none of them empty.
+func (t *Thread) units(p plan.Piece, held *plan.Held) (units []unit) {
+	limit, footprint := t.unitSize(held), int64(0)
+	for at := p.From; at < p.To; at++ {
+		size := held.Sizes[at]
+		if size.Records == 0 {
+			continue
+		}
+		more := sorter.Footprint(size.Bytes, size.Records)
+		if footprint += more; len(units) == 0 || footprint > limit {
+			units, footprint = append(units, unit{from: at}), more
+		}
+		last := &units[len(units)-1]
+		last.to, last.bytes = at+1, last.bytes+size.Bytes
+	}
+	return units
+}
+
+// feeds hands out units in order, each with a fetch that was started when the
+// one before it was handed out.
+type feeds struct {
+	env   Env
+	stage int
+	units []unit
+	next  int
+	ahead io.ReadCloser
+}
+
+func (f *feeds) take() (unit, io.ReadCloser) {
+	fetch := func() io.ReadCloser { return f.env.Fetch(f.stage, f.units[f.next].from, f.units[f.next].to, nil) }
+	u, feed := f.units[f.next], f.ahead
+	if feed == nil {
+		feed = fetch()
+	}
+	if f.next, f.ahead = f.next+1, nil; f.next < len(f.units) {
+		f.ahead = fetch()
+	}
+	return u, feed
+}
+
+func (f *feeds) close() {
+	if f.next = len(f.units); f.ahead != nil {
+		_ = f.ahead.Close() // unwanted
+		f.ahead = nil
+	}
+}
+
+// EachSorted calls do with a cursor over each stretch of the current pieces of a
+// shuffle, until it returns false. No key spans two stretches.
+func (t *Thread) EachSorted(do func(*Cursor) bool) {
+	from := t.stage.Legs[t.Piece.Leg].From
+	upstream, held := t.runner.lookUp(from)
+	var combine sorter.CombineFunc
+	if upstream.Combine != nil {
+		combine = upstream.Combine()
+	}
+	wanted := true
+	sort := func(u unit, feed io.ReadCloser) {
+		t.check(context.Cause(t.Context()))
+		t.check(t.sorter.Load(feed, held.Cuts, combine))
+		t.consumed += u.bytes
+		wanted = do(&Cursor{thread: t})
+		t.Where = nil
+		t.sorter.Reset()
+	}
+	if t.unit != nil {
+		if t.unit.feed != nil {
+			sort(t.unit.unit, t.unit.feed)
+		}
+		return
+	}
+	t.EachPiece(func(p plan.Piece) {
+		f := feeds{env: t.Env(), stage: from, units: t.units(p, held)}
+		defer f.close()
+		for wanted && f.next < len(f.units) {
+			func() {
+				u, feed := f.take()
+				defer feed.Close()
+				sort(u, feed)
+			}()
+		}
+	})
+}
+
+// Cursor walks sorted records.
+type Cursor struct {
+	// Data holds the records of Entries, which are those not yet taken.
+	Data    []byte
+	Entries []radix.Entry
+	// Open means that a key may outlast Data.
+	Open bool
+
+	thread *Thread
+}
+
+// Refill moves on to the next window, and reports whether there is one.
+func (c *Cursor) Refill() bool {
+	w, err := c.thread.sorter.Next()
+	c.thread.check(err)
+	c.Data, c.Entries, c.Open = w.Data, w.Entries, w.Open
+	return len(c.Entries) > 0
+}
+
+// More reports whether a record is left.
+func (c *Cursor) More() bool { return len(c.Entries) > 0 || c.Refill() }
+
+// SameKey reports whether the next record has the key of the last one taken.
+func (c *Cursor) SameKey() bool {
+	return (len(c.Entries) > 0 || c.Open && c.Refill()) && c.Entries[0].SameKey()
+}
+
+// Peek returns the fields of the next record.
+func (c *Cursor) Peek() (key, order, value []byte) {
+	return record.Fields(c.Data, int(c.Entries[0].At))
+}
+
+// Skip takes the next record.
+func (c *Cursor) Skip() { c.Entries = c.Entries[1:] }

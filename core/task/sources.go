@@ -1,0 +1,130 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/record"
+)
+
+// EachPiece calls do for each of the current pieces.
+func (t *Thread) EachPiece(do func(plan.Piece)) {
+	for _, p := range t.pieces {
+		t.enter(p)
+		do(p)
+	}
+}
+
+// EachBatch calls do with each batch of records in the current spans.
+func (t *Thread) EachBatch(format input.Format, do func(*input.Reader)) {
+	if t.reader == nil {
+		t.reader = input.NewReader(t.buffer, t.Budget().Record)
+	}
+	t.EachPiece(func(p plan.Piece) {
+		source, err := t.Env().OpenInput(p.Span)
+		t.check(err)
+		open := true
+		defer func() {
+			if open {
+				_ = source.Close() // the attempt has failed already
+			}
+		}()
+		t.readSpan(source, p.Span, format, do)
+		open = false
+		t.check(source.Close())
+	})
+}
+
+func (t *Thread) readSpan(source input.Source, span input.Span, format input.Format, do func(*input.Reader)) {
+	r, before, records := t.reader, t.consumed, 0
+	t.check(r.Open(source, span, format))
+	t.Where = r.Position
+	for done := t.Context().Done(); ; {
+		more, err := r.Next()
+		if t.check(err); !more {
+			break
+		}
+		select {
+		case <-done:
+			t.Fail(context.Cause(t.Context()))
+		default:
+		}
+		records += len(r.Records)
+		t.consumed = before + r.Offset() - span.Start + int64(r.Records[len(r.Records)-1].End-r.Records[0].Start)
+		do(r)
+	}
+	r.Close()
+	t.Where, t.consumed = nil, before+span.End-span.Start
+	t.Count(counter.InputRecords, int64(records))
+	t.Count(counter.InputBytes, span.End-span.Start)
+}
+
+// EachStored calls do with each block of records in the current pieces.
+func (t *Thread) EachStored(do func(records []byte)) {
+	t.EachPiece(func(p plan.Piece) {
+		feed := t.Env().Fetch(t.stage.Legs[p.Leg].From, p.From, p.To, p.Hosts)
+		t.eachBlock(feed, func(b record.Block) []byte {
+			t.check(t.area.Grow(max(int(b.Size), min(batchBytes*4, t.area.Share()))))
+			t.consumed += int64(b.Size)
+			return t.area.Bytes[:b.Size]
+		}, do)
+		t.area.Repay()
+	})
+}
+
+func (t *Thread) eachBlock(feed io.ReadCloser, room func(record.Block) []byte, do func(records []byte)) {
+	defer feed.Close()
+	blocks := record.BlockReader{Reader: feed}
+	for {
+		block, err := blocks.Next()
+		if err == io.EOF {
+			return
+		}
+		t.check(err)
+		records := room(block)
+		t.check(blocks.Records(records))
+		do(records)
+	}
+}
+
+// StoredBytes is the size of what a stage stored.
+func (t *Thread) StoredBytes(stage int) (n int64) {
+	_, held := t.runner.lookUp(stage)
+	for _, size := range held.Sizes {
+		n += size.Bytes
+	}
+	return n
+}
+
+// AllStored gathers all the blocks of records that a stage stored, in order.
+func (t *Thread) AllStored(stage int) [][]byte {
+	type placed struct {
+		place   uint32
+		records []byte
+	}
+	var blocks []placed
+	_, held := t.runner.lookUp(stage)
+	t.eachBlock(t.Env().Fetch(stage, 0, len(held.Sizes), nil), func(b record.Block) []byte {
+		blocks = append(blocks, placed{b.Place, make([]byte, b.Size)})
+		return blocks[len(blocks)-1].records
+	}, func([]byte) {})
+	slices.SortStableFunc(blocks, func(a, b placed) int { return cmp.Compare(a.place, b.place) })
+	all := make([][]byte, len(blocks))
+	for i, b := range blocks {
+		all[i] = b.records
+	}
+	return all
+}
+
+// Offset is where the current record of a file starts.
+func (t *Thread) Offset() int64 {
+	if t.reader == nil || t.Piece.Span.End == 0 {
+		return 0
+	}
+	return t.reader.Offset()
+}
