@@ -100,8 +100,8 @@ type Held struct {
 	Total bool
 	Cuts  bucket.Cuts
 	Sizes []kvbuffer.Size
-	// Sources is the number of other hosts and of spills that a bucket is spread over.
-	Sources int
+	// Reads is what gathering a range of buckets costs, in reads of a spill, however small the range.
+	Reads int
 	// Homes names the host of each bucket of stored records.
 	Homes []string
 }

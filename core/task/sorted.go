@@ -22,7 +22,7 @@ type unit struct {
 // those is worth a request.
 func (t *Thread) unitSize(held *plan.Held) int64 {
 	const worthARequest = 128 * mem.KiB
-	return min(max(int64(held.Sources)*worthARequest, 512*mem.KiB), int64(t.area.Share()))
+	return min(max(int64(held.Reads)*worthARequest, 512*mem.KiB), int64(t.area.Share()))
 }
 
 // units cuts a piece of a shuffle into units, none of them empty.

@@ -1,0 +1,172 @@
+// Package commit makes a job's output appear whole, synced to disk, or not at all.
+//
+// A run works in a hidden directory beside the output:
+//
+//	.NAME.ringmr/HOST.PID.START/
+//	    attempts/   files being written
+//	    new/        committed files; one rename makes it the output
+//	    old/        the output being replaced, between two renames
+//	    log         what the tasks printed
+package commit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/output"
+)
+
+// Options describes an output.
+type Options struct {
+	// Path is absolute.
+	Path string
+	Job  string
+	// Run tells this run from others.
+	Run string
+	// Prefix goes before the name of every part file.
+	Prefix string
+	// Overwrite replaces an output that a job wrote, unless it holds one of Inputs.
+	Overwrite bool
+	Inputs    []input.File
+	// Direct adds the files to a directory that may exist, with Run in their names.
+	Direct bool
+}
+
+// Transaction is an output in the making.
+type Transaction struct {
+	Options
+	dir     string
+	created []string // parents of the output that did not exist, deepest first
+	files   map[string]int64
+	dirs    map[string]bool
+	newest  time.Time
+}
+
+// Begin clears up after dead runs, checks that the output may be written, and
+// makes the run's directory.
+func Begin(o Options) (*Transaction, error) {
+	t := &Transaction{Options: o, files: map[string]int64{}, dirs: map[string]bool{".": true}}
+	if resolved, err := filepath.EvalSymlinks(o.Path); err == nil {
+		t.Path = resolved
+	}
+	home := filepath.Join(filepath.Dir(t.Path), "."+filepath.Base(t.Path)+".ringmr")
+	if o.Direct {
+		home = filepath.Join(t.Path, ".ringmr")
+	}
+	if err := t.recover(home); err != nil {
+		return nil, err
+	}
+	if err := t.checkExisting(); err != nil {
+		return nil, err
+	}
+	for dir := filepath.Dir(home); !exists(dir); dir = filepath.Dir(dir) {
+		t.created = append(t.created, dir)
+	}
+	self, err := ownName()
+	if err != nil {
+		return nil, err
+	}
+	t.dir = filepath.Join(home, self)
+	err = os.MkdirAll(t.path("new"), 0o777)
+	if err == nil {
+		err = os.MkdirAll(t.Marker(), 0o700)
+	}
+	if err != nil {
+		t.Abort()
+		return nil, fmt.Errorf("cannot write %s: %w", t.Path, err)
+	}
+	return t, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (t *Transaction) path(name string) string { return filepath.Join(t.dir, name) }
+
+// Attempts is the directory in which attempts write.
+func (t *Transaction) Attempts() string { return t.path("attempts") }
+
+// Marker is a path that exists only on hosts that share Attempts.
+func (t *Transaction) Marker() string { return filepath.Join(t.Attempts(), t.Run) }
+
+// Log is the file for the run's log. It is published as _log if it exists.
+func (t *Transaction) Log() string { return t.path("log") }
+
+func (t *Transaction) checkExisting() error {
+	if t.Direct || !exists(t.Path) {
+		return nil
+	}
+	if !t.Overwrite {
+		return fmt.Errorf("%s exists: choose another, or replace it with --overwrite", t.Path)
+	}
+	if _, err := checkAccounted(t.Path, t.Inputs); err != nil {
+		return fmt.Errorf("will not overwrite %s: %w", t.Path, err)
+	}
+	return nil
+}
+
+// Commit accepts the files of one attempt.
+func (t *Transaction) Commit(files []output.Staged) error {
+	for _, f := range files {
+		name := t.Prefix + f.Name
+		if t.Direct {
+			name = t.Prefix + t.Run + "-" + f.Name
+		}
+		name = filepath.Join(f.Dir, name)
+		if _, taken := t.files[name]; taken || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
+			return fmt.Errorf("two writers made the output file %s", name)
+		}
+		for dir := filepath.Dir(name); !t.dirs[dir]; dir = filepath.Dir(dir) {
+			t.dirs[dir] = true
+			if err := os.MkdirAll(filepath.Join(t.path("new"), dir), 0o777); err != nil {
+				return err
+			}
+		}
+		if err := t.adopt(filepath.Join(t.Attempts(), f.Temporary), name); err != nil {
+			return err
+		}
+		if t.files[name] != f.Size {
+			return fmt.Errorf("the output file %s has %d bytes, but %d were written", name, t.files[name], f.Size)
+		}
+	}
+	return nil
+}
+
+func (t *Transaction) adopt(from, name string) error {
+	to := filepath.Join(t.path("new"), name)
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	// Opening it, unlike stat, gets fresh attributes over NFS.
+	file, err := os.Open(to)
+	if err != nil {
+		return err
+	}
+	info, err := file.Stat()
+	if err == nil {
+		if t.files[name] = info.Size(); info.ModTime().After(t.newest) {
+			t.newest = info.ModTime()
+		}
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Abort removes all that the run wrote but its log, and reports whether there is one.
+func (t *Transaction) Abort() (keptLog bool) {
+	// What cannot be removed now, the next run on this output clears.
+	_ = os.RemoveAll(t.Attempts())
+	if !exists(t.path("old")) {
+		_ = os.RemoveAll(t.path("new"))
+	}
+	for _, dir := range append([]string{t.dir, filepath.Dir(t.dir)}, t.created...) {
+		_ = os.Remove(dir) // only if empty
+	}
+	return exists(t.Log())
+}

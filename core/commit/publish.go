@@ -1,0 +1,109 @@
+package commit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Publish makes the committed files the output.
+func (t *Transaction) Publish() error {
+	if exists(t.Log()) {
+		name := logName
+		if t.Direct {
+			name += "-" + t.Run
+		}
+		if err := errors.Join(syncPath(t.Log()), t.adopt(t.Log(), name)); err != nil {
+			return err
+		}
+	}
+	publish := t.swap
+	if t.Direct {
+		publish = t.addFiles
+	}
+	if err := publish(); err != nil {
+		return err
+	}
+	t.created = nil
+	t.Abort()
+	return nil
+}
+
+func (t *Transaction) swap() error {
+	staged, old := t.path("new"), t.path("old")
+	if err := t.writeManifest(staged); err != nil {
+		return err
+	}
+	if err := t.syncDirs(staged, filepath.Join(staged, manifestName)); err != nil {
+		return err
+	}
+	// The output may have appeared, or gained a file, while the job ran.
+	if err := t.checkExisting(); err != nil {
+		return err
+	}
+	replacing := exists(t.Path)
+	if replacing {
+		if err := os.Rename(t.Path, old); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(staged, t.Path); err != nil {
+		if replacing {
+			err = errors.Join(err, os.Rename(old, t.Path))
+		}
+		return err
+	}
+	if err := t.syncParents(); err != nil || !replacing {
+		return err
+	}
+	return removeOld(old)
+}
+
+func (t *Transaction) addFiles() error {
+	for name := range t.files {
+		to := filepath.Join(t.Path, name)
+		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+			return err
+		}
+		if exists(to) {
+			return fmt.Errorf("%s exists", to)
+		}
+		if err := os.Rename(filepath.Join(t.path("new"), name), to); err != nil {
+			return err
+		}
+	}
+	return errors.Join(t.syncDirs(t.Path), t.syncParents())
+}
+
+// syncDirs syncs the output's directories under root, and any other paths.
+// Done together, they share one commit of the file system's journal.
+func (t *Transaction) syncDirs(root string, others ...string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for dir := range t.dirs {
+		others = append(others, filepath.Join(root, dir))
+	}
+	for _, path := range others {
+		group.Go(func() error { return syncPath(path) })
+	}
+	return group.Wait()
+}
+
+func (t *Transaction) syncParents() error {
+	err := syncPath(filepath.Dir(t.Path))
+	for _, dir := range t.created {
+		err = errors.Join(err, syncPath(filepath.Dir(dir)))
+	}
+	return err
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

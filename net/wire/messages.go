@@ -1,0 +1,216 @@
+// Package wire defines the control messages and the links that carry them.
+//
+// The launcher has a link to each daemon, and each daemon one to each of its
+// containers. Both ends of a link always run the same binary.
+package wire
+
+import (
+	"encoding/gob"
+
+	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/kvbuffer"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/scratch"
+	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/net/transport"
+)
+
+// Message is any of the types below.
+type Message interface{ message() }
+
+// To a daemon.
+type (
+	// Configure is the first message. It is answered with Registered or Refused.
+	Configure struct {
+		// Net has no credentials if there is no other host.
+		Net transport.Config
+		// FilesOnly marks the launcher's host when it runs no containers.
+		FilesOnly bool
+		// These are zero for the host's default.
+		CPUs    int
+		Memory  int64
+		Scratch []string
+		// Dir is what Scratch is relative to.
+		Dir string
+	}
+	// Survey asks what a host sees of a job's files. It is answered with Surveyed or Refused.
+	Survey struct {
+		Dir    string
+		Shards []string
+		// Input is one of the launcher's input files, and Marker a path in its attempts' directory.
+		Input  *input.File
+		Marker string
+	}
+	// Export tells the launcher's own daemon what to serve.
+	Export struct {
+		Files    []input.File
+		Attempts string
+	}
+	// Start starts a container. The daemon fills in Net and Scratch and passes it on.
+	Start struct {
+		Container int
+		CPUs      int
+		Memory    int64
+		Job       Job
+		Net       transport.Config
+		Scratch   []scratch.Dir
+	}
+	// Relay carries a message to or from a container.
+	Relay struct {
+		Container int
+		Message   Message
+	}
+)
+
+// Job is what a container needs to know of its job.
+type Job struct {
+	Name     string
+	Settings task.Settings
+	Attempts string
+	// AtLauncher means that the container runs on the launcher's host.
+	AtLauncher, SeesOutput bool
+	// Servers has the daemons that hold files, by input.File.Host.
+	Servers map[string]transport.Address
+}
+
+// From a daemon.
+type (
+	// Registered offers a host's resources.
+	Registered struct {
+		CPUs    int
+		Memory  int64
+		Address transport.Address
+	}
+	// Surveyed answers Survey.
+	Surveyed struct {
+		Shards                []input.File
+		SeesInput, SeesOutput bool
+	}
+	// Refused says which key of the configuration cannot work on a host.
+	Refused struct{ Key, Problem string }
+	// Exited reports a container that ended unasked.
+	Exited struct {
+		Container int
+		Reason    string
+	}
+	// Printed is what a container wrote to stdout or stderr.
+	Printed struct{ Text string }
+)
+
+// To a container.
+type (
+	// Assign runs an attempt on a slot. It is answered with Done or Failed.
+	Assign struct {
+		Slot    int
+		Attempt plan.Attempt
+	}
+	// Seal ends a slot's batch. It is answered with Sealed or Failed.
+	Seal struct{ Slot int }
+	// Cuts announces a shuffle's buckets.
+	Cuts struct {
+		Stage int
+		Cuts  bucket.Cuts
+	}
+	// Hold announces where a stage's output is.
+	Hold struct {
+		Stage int
+		Held  *plan.Held
+		// Ring has every container, by rank.
+		Ring []Holder
+	}
+	// Drop frees a stage's output.
+	Drop struct{ Stage int }
+	// Collected lets the replay of the driver go on.
+	Collected struct{ Records []byte }
+)
+
+// Holder is a container with its accepted batches of a stage.
+type Holder struct {
+	Container int
+	Host      string
+	Address   transport.Address
+	Batches   []int
+}
+
+// From a container.
+type (
+	// Ready is the first message.
+	Ready struct {
+		Slots, MaxBuckets int
+		Address           transport.Address
+	}
+	// Sampled offers a sample; its sender waits for Cuts.
+	Sampled struct {
+		Stage  int
+		Sample plan.Sample
+	}
+	// Done hands in an attempt.
+	Done struct {
+		Slot, Attempt int
+		Result        task.Result
+	}
+	// Sealed hands in a batch.
+	Sealed struct {
+		Slot     int
+		Sizes    []kvbuffer.Size
+		Counters counter.Set
+	}
+	// Failed reports what went wrong on a slot.
+	Failed struct {
+		Slot  int
+		Error string
+	}
+	// Logged is a line for the job's log.
+	Logged struct {
+		Attempt int
+		Line    string
+	}
+	// Report has an attempt's status, if not empty, and progress, if not negative.
+	Report struct {
+		Attempt  int
+		Status   string
+		Progress float64
+	}
+	// FellBack says that UDP did not get through to a host.
+	FellBack struct{ To string }
+)
+
+type heartbeat struct{ Alive bool }
+
+func init() {
+	for _, m := range []Message{
+		Configure{}, Survey{}, Export{}, Start{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
+		Assign{}, Seal{}, Cuts{}, Hold{}, Drop{}, Collected{},
+		Ready{}, Sampled{}, Done{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
+	} {
+		gob.Register(m)
+	}
+}
+
+func (Configure) message()  {}
+func (Survey) message()     {}
+func (Export) message()     {}
+func (Start) message()      {}
+func (Relay) message()      {}
+func (Registered) message() {}
+func (Surveyed) message()   {}
+func (Refused) message()    {}
+func (Exited) message()     {}
+func (Printed) message()    {}
+func (Assign) message()     {}
+func (Seal) message()       {}
+func (Cuts) message()       {}
+func (Hold) message()       {}
+func (Drop) message()       {}
+func (Collected) message()  {}
+func (Ready) message()      {}
+func (Sampled) message()    {}
+func (Done) message()       {}
+func (Sealed) message()     {}
+func (Failed) message()     {}
+func (Logged) message()     {}
+func (Report) message()     {}
+func (FellBack) message()   {}
+func (heartbeat) message()  {}

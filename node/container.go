@@ -1,0 +1,157 @@
+package node
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/net/wire"
+)
+
+// WorkerArgument is the only argument of a container's process, which finds its
+// link on descriptor WorkerLink.
+const (
+	WorkerArgument = "--ringmr-worker"
+	WorkerLink     = 3
+)
+
+const (
+	// stopGrace is how long a container has to end by itself.
+	stopGrace = 3 * time.Second
+	// maxPrinted is how much of a container's stdout and stderr is logged.
+	maxPrinted = 4 * mem.MiB
+	// keptPrinted is how much of the latest is kept, to explain a crash.
+	keptPrinted = 256 * mem.KiB
+	shownLines  = 30
+)
+
+type container struct {
+	link     *wire.Link
+	process  *os.Process
+	stopping atomic.Bool
+}
+
+func (d *daemon) start(m wire.Start) {
+	m.Net, m.Scratch = d.net, d.scratch
+	printed := &printer{link: d.link}
+	cmd := &exec.Cmd{
+		// The same binary, even if its file has been replaced.
+		Path: "/proc/self/exe", Args: []string{os.Args[0], WorkerArgument},
+		Stdout: printed, Stderr: printed, WaitDelay: time.Second,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+	}
+	link, err := startLinked(cmd)
+	if err != nil {
+		d.link.Send(wire.Exited{Container: m.Container, Reason: "could not start: " + err.Error()})
+		return
+	}
+	c := &container{link: link, process: cmd.Process}
+	d.containers[m.Container] = c
+	link.Send(m)
+	d.running.Go(func() {
+		for {
+			message, err := link.Receive()
+			if err != nil {
+				break
+			}
+			d.link.Send(wire.Relay{Container: m.Container, Message: message})
+		}
+		// The process is ending, and not yet reaped, so its group is still its own.
+		awaitExit(cmd.Process.Pid)
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait() // its state says the same
+		if link.Close(); !c.stopping.Load() {
+			d.link.Send(wire.Exited{Container: m.Container, Reason: cmd.ProcessState.String() + printed.lastWords()})
+		}
+	})
+}
+
+func awaitExit(pid int) {
+	for unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR { //nolint:errorlint,revive // a bare errno
+	}
+}
+
+func startLinked(cmd *exec.Cmd) (*wire.Link, error) {
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	theirs := os.NewFile(uintptr(pair[1]), "link")
+	defer theirs.Close()
+	link, err := OpenLink(pair[0])
+	if err != nil {
+		return nil, err
+	}
+	cmd.ExtraFiles = []*os.File{theirs}
+	if err := cmd.Start(); err != nil {
+		link.Close()
+		return nil, err
+	}
+	return link, nil
+}
+
+// OpenLink takes over the socket between a daemon and a container.
+func OpenLink(descriptor int) (*wire.Link, error) {
+	file := os.NewFile(uintptr(descriptor), "link")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	return wire.NewLink(conn, halfCloser{conn.(*net.UnixConn)}, false), nil
+}
+
+// halfCloser leaves a socket open for reading, so that the other end's last messages arrive.
+type halfCloser struct{ *net.UnixConn }
+
+func (h halfCloser) Close() error {
+	return h.CloseWrite()
+}
+
+func (c *container) stop() {
+	c.stopping.Store(true)
+	c.link.Close()
+	time.AfterFunc(stopGrace, func() { _ = c.process.Kill() })
+}
+
+// printer passes on what a container prints.
+type printer struct {
+	link   *wire.Link
+	total  int
+	latest []byte
+}
+
+func (p *printer) Write(text []byte) (int, error) {
+	if p.total < maxPrinted {
+		message := wire.Printed{Text: string(text)}
+		if p.total += len(text); p.total >= maxPrinted {
+			message.Text += fmt.Sprintf("\n(printing beyond %d MiB is not kept)\n", maxPrinted/mem.MiB)
+		}
+		p.link.Send(message)
+	}
+	if p.latest = append(p.latest, text...); len(p.latest) > 2*keptPrinted {
+		p.latest = append(p.latest[:0], p.latest[len(p.latest)-keptPrinted:]...)
+	}
+	return len(text), nil
+}
+
+// lastWords is the start of the Go runtime's report of a crash, or else the last lines.
+func (p *printer) lastWords() string {
+	lines := strings.Split(strings.TrimSpace(string(p.latest)), "\n")
+	start := slices.IndexFunc(lines, func(line string) bool {
+		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+	})
+	if start < 0 {
+		start = max(len(lines)-shownLines, 0)
+	}
+	return strings.TrimRight("\n"+strings.Join(lines[start:min(start+shownLines, len(lines))], "\n"), "\n")
+}

@@ -1,0 +1,74 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/output"
+	"github.com/ringmr/ringmr/net/blocks"
+)
+
+// files is all that a peer can name: the job's listed inputs, and new files
+// among its attempts.
+type files struct {
+	mu       sync.RWMutex
+	inputs   map[string]input.File
+	attempts string
+}
+
+func (f *files) export(inputs []input.File, attempts string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.attempts = cmp.Or(attempts, f.attempts); f.inputs == nil {
+		f.inputs = make(map[string]input.File, len(inputs))
+	}
+	for _, file := range inputs {
+		f.inputs[file.Path] = file
+	}
+}
+
+func (f *files) server() blocks.Server { return blocks.Server{Stretch: f.read, Upload: f.create} }
+
+func (f *files) read(s blocks.Stretch) (io.ReadCloser, error) {
+	f.mu.RLock()
+	file, listed := f.inputs[s.Path]
+	f.mu.RUnlock()
+	if !listed || s.Offset < 0 || s.Length < 0 || s.Length > file.Size-s.Offset {
+		return nil, fmt.Errorf("%d bytes at %d of %s are not among the job's inputs", s.Length, s.Offset, s.Path)
+	}
+	source, err := input.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	return &stretchReader{section: io.NewSectionReader(source, s.Offset, s.Length), close: sync.OnceValue(source.Close)}, nil
+}
+
+// stretchReader closes its file before it reports the end, because that is when
+// a change to the file shows.
+type stretchReader struct {
+	section *io.SectionReader
+	close   func() error
+}
+
+func (r *stretchReader) Read(p []byte) (int, error) {
+	n, err := r.section.Read(p)
+	if err == io.EOF {
+		err = cmp.Or(r.close(), err)
+	}
+	return n, err
+}
+
+func (r *stretchReader) Close() error { return r.close() }
+
+func (f *files) create(name string) (io.WriteCloser, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.attempts == "" || name != filepath.Base(name) || !filepath.IsLocal(name) {
+		return nil, fmt.Errorf("%q cannot be written here", name)
+	}
+	return output.Create(filepath.Join(f.attempts, name))
+}

@@ -1,0 +1,118 @@
+package worker
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/output"
+	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/net/blocks"
+)
+
+func (e *env) OpenInput(span input.Span) (input.Source, error) {
+	f := span.File
+	if f.Host == e.start.Net.Host || f.Host == "" && e.start.Job.AtLauncher {
+		return input.Open(f)
+	}
+	if f.Host == "" {
+		if source, err := input.OpenIfSame(f); err == nil {
+			return source, nil
+		}
+	}
+	return &remoteFile{env: e, span: span}, nil
+}
+
+// remoteFile reads a file through the daemon that listed it. While reads follow
+// each other within the span, they come from one request that runs ahead of them.
+type remoteFile struct {
+	env  *env
+	span input.Span
+
+	mu       sync.Mutex
+	response *blocks.Response
+	at, end  int64
+	jumps    int
+}
+
+func (r *remoteFile) ReadAt(p []byte, off int64) (n int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for n < len(p) && err == nil {
+		if r.response == nil || r.at != off+int64(n) {
+			if err = r.request(off+int64(n), int64(len(p)-n)); err != nil {
+				break
+			}
+		}
+		var more int
+		more, err = io.ReadFull(r.response, p[n:n+int(min(int64(len(p)-n), r.end-r.at))])
+		if n, r.at = n+more, r.at+int64(more); err == nil && r.at == r.end {
+			_, err = io.Copy(io.Discard, r.response) // the end of the body may be an error
+			r.hangUp()
+		}
+	}
+	r.env.runner.Counters.Add(counter.RemoteInputBytes, int64(n))
+	return n, err
+}
+
+func (r *remoteFile) request(off, length int64) (err error) {
+	if r.response != nil {
+		r.jumps++
+		r.hangUp()
+	}
+	// Reading ahead is wasted on a reader that keeps jumping.
+	if r.at, r.end = off, off+length; r.jumps < 2 {
+		r.end = max(r.end, r.span.End)
+	}
+	f := r.span.File
+	r.response, err = r.env.client.Stretch(r.env.ctx, r.env.start.Job.Servers[f.Host], blocks.Stretch{Path: f.Path, Offset: off, Length: r.end - off})
+	return err
+}
+
+func (r *remoteFile) hangUp() {
+	if r.response != nil {
+		_ = r.response.Close() // only read
+		r.response = nil
+	}
+}
+
+func (r *remoteFile) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hangUp()
+	return nil
+}
+
+func (e *env) CreateOutput(name string) (io.WriteCloser, error) {
+	job := e.start.Job
+	if !job.SeesOutput {
+		return e.client.Upload(e.ctx, job.Servers[""], name)
+	}
+	e.mu.Lock()
+	e.unfinished[name] = true
+	e.mu.Unlock()
+	return output.Create(filepath.Join(job.Attempts, name))
+}
+
+// handedIn notes files that are now the master's to commit.
+func (e *env) handedIn(result task.Result) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, f := range result.Files {
+		if delete(e.unfinished, f.Temporary); !e.start.Job.SeesOutput {
+			result.Counters[counter.RemoteOutputBytes] += f.Size
+		}
+	}
+}
+
+// removeUnfinished matters when the launcher was killed and cannot clear up.
+func (e *env) removeUnfinished() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for name := range e.unfinished {
+		_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the next run does
+	}
+}
