@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,9 +28,7 @@ const (
 	stopGrace = 3 * time.Second
 	// maxPrinted is how much of a container's stdout and stderr is logged.
 	maxPrinted = 4 * mem.MiB
-	// keptPrinted is how much of the latest is kept, to explain a crash.
-	keptPrinted = 256 * mem.KiB
-	shownLines  = 30
+	shownLines = 10
 )
 
 type container struct {
@@ -70,7 +67,7 @@ func (d *daemon) start(m wire.Start) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait() // its state says the same
 		if link.Close(); !c.stopping.Load() {
-			d.link.Send(wire.Exited{Container: m.Container, Reason: cmd.ProcessState.String() + printed.lastWords()})
+			d.link.Send(wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))})
 		}
 	})
 }
@@ -125,9 +122,9 @@ func (c *container) stop() {
 
 // printer passes on what a container prints.
 type printer struct {
-	link   *wire.Link
-	total  int
-	latest []byte
+	Tail
+	link  *wire.Link
+	total int
 }
 
 func (p *printer) Write(text []byte) (int, error) {
@@ -138,20 +135,5 @@ func (p *printer) Write(text []byte) (int, error) {
 		}
 		p.link.Send(message)
 	}
-	if p.latest = append(p.latest, text...); len(p.latest) > 2*keptPrinted {
-		p.latest = append(p.latest[:0], p.latest[len(p.latest)-keptPrinted:]...)
-	}
-	return len(text), nil
-}
-
-// lastWords is the start of the Go runtime's report of a crash, or else the last lines.
-func (p *printer) lastWords() string {
-	lines := strings.Split(strings.TrimSpace(string(p.latest)), "\n")
-	start := slices.IndexFunc(lines, func(line string) bool {
-		return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
-	})
-	if start < 0 {
-		start = max(len(lines)-shownLines, 0)
-	}
-	return strings.TrimRight("\n"+strings.Join(lines[start:min(start+shownLines, len(lines))], "\n"), "\n")
+	return p.Tail.Write(text)
 }

@@ -135,11 +135,11 @@ func (d *daemon) survey(s wire.Survey) wire.Message {
 		if err != nil {
 			return wire.Refused{Key: "shards", Problem: err.Error()}
 		}
-		for _, f := range listed {
-			f.Host = d.net.Host
-			found.Shards = append(found.Shards, f)
+		for i := range listed {
+			listed[i].Host = d.net.Host
 		}
+		found.Shards = append(found.Shards, listed)
+		d.files.export(listed, "")
 	}
-	d.files.export(found.Shards, "")
 	return found
 }

@@ -99,6 +99,12 @@ func (t *Transaction) Marker() string { return filepath.Join(t.Attempts(), t.Run
 // Log is the file for the run's log. It is published as _log if it exists.
 func (t *Transaction) Log() string { return t.path("log") }
 
+// Protect adds inputs that were not known at the start.
+func (t *Transaction) Protect(inputs []input.File) error {
+	t.Inputs = append(t.Inputs, inputs...)
+	return t.checkExisting()
+}
+
 func (t *Transaction) checkExisting() error {
 	if t.Direct || !exists(t.Path) {
 		return nil

@@ -28,8 +28,20 @@ const (
 	Tasks             = "tasks"
 )
 
+// JobPrefix goes before the names of a job's own counters.
+const JobPrefix = "job."
+
 // Set holds counts by name.
 type Set map[string]int64
+
+// Zeros returns a set that has each of the engine's counters.
+func Zeros() Set {
+	return Set{
+		InputRecords: 0, InputBytes: 0, RemoteInputBytes: 0, MapOutputRecords: 0, ShuffleRecords: 0, ShuffleBytes: 0,
+		OversizeRecords: 0, Spills: 0, SpilledBytes: 0, FetchedBytes: 0, WireBytes: 0, SortedRuns: 0, InterimMerges: 0,
+		ReduceInputGroups: 0, OutputRecords: 0, OutputBytes: 0, RemoteOutputBytes: 0, Tasks: 0,
+	}
+}
 
 // Merge adds other to s.
 func (s Set) Merge(other Set) {

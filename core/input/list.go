@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
 )
 
 // MissingError reports an entry that names nothing.
@@ -90,6 +91,9 @@ func walk(files []File, path string, ancestors []fs.FileInfo) ([]File, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
+		if info.Mode()&0o444 != 0o444 && unix.Access(path, unix.R_OK) == unix.EACCES { //nolint:errorlint // a bare errno
+			return nil, &fs.PathError{Op: "read", Path: path, Err: unix.EACCES}
+		}
 		return append(files, describe(path, info)), nil
 	case !info.IsDir():
 		return nil, fmt.Errorf("%s is neither a regular file nor a directory", path)

@@ -53,13 +53,19 @@ func (p *Plan) fail(err error) {
 	}
 }
 
-func (p *Plan) drive(driver func(*Plan) error) error {
+func (p *Plan) drive(driver func(*Plan) error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			p.fail(fmt.Errorf("in the driver: %w", task.Panic(value)))
+			err = p.err
+		}
+	}()
 	if err := driver(p); err != nil || p.err != nil {
 		// What went wrong first may be why the driver gave up.
 		p.fail(err)
 		return p.err
 	}
-	_, err := p.execute()
+	_, err = p.execute()
 	return err
 }
 

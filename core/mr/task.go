@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/task"
 )
 
@@ -120,7 +121,7 @@ func (t *Task) abandon() {
 
 func (t *Task) handInCounters() {
 	for name, c := range t.counters {
-		t.thread.Count("job."+name, c.n)
+		t.thread.Count(counter.JobPrefix+name, c.n)
 		c.n = 0
 	}
 }

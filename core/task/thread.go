@@ -81,7 +81,7 @@ func (t *Thread) guard(do func()) (err error) {
 	t.failure = nil
 	defer func() {
 		if p := recover(); p != nil && t.failure == nil {
-			t.failure = t.locate(fmt.Errorf("panic: %v\n%s", p, userStack()))
+			t.failure = t.locate(Panic(p))
 		}
 		// Users' code may have recovered from an abort; the failure stands.
 		if err = t.failure; err != nil {
@@ -91,6 +91,9 @@ func (t *Thread) guard(do func()) (err error) {
 	do()
 	return nil
 }
+
+// Panic describes a panic to the deferred function that has recovered from it.
+func Panic(value any) error { return fmt.Errorf("panic: %v\n%s", value, userStack()) }
 
 // userStack returns the stack of a panic without the engine's own frames.
 func userStack() string {

@@ -69,8 +69,7 @@ func (q *Queue[T]) Take() (item T, err error) {
 // host cannot stall the others.
 type Link struct {
 	in, out *Queue[Message]
-	// Flushed is closed once Close has been called and all that was sent is written.
-	Flushed chan struct{}
+	flushed chan struct{}
 }
 
 // Pair returns the two ends of a link within one process.
@@ -82,7 +81,7 @@ func Pair() (*Link, *Link) {
 // NewLink returns the link that reads r and writes w. With leased set, it sends
 // heartbeats and expects them.
 func NewLink(r io.Reader, w io.WriteCloser, leased bool) *Link {
-	l := &Link{in: NewQueue[Message](), out: NewQueue[Message](), Flushed: make(chan struct{})}
+	l := &Link{in: NewQueue[Message](), out: NewQueue[Message](), flushed: make(chan struct{})}
 	heard := &listener{Reader: r}
 	go l.read(bufio.NewReaderSize(heard, 64<<10))
 	go l.write(w)
@@ -116,7 +115,7 @@ func (l *Link) read(r io.Reader) {
 }
 
 func (l *Link) write(w io.WriteCloser) {
-	defer close(l.Flushed)
+	defer close(l.flushed)
 	defer w.Close()
 	for encoder := gob.NewEncoder(w); ; {
 		m, err := l.out.Take()
@@ -138,7 +137,7 @@ func (l *Link) keepLease(other *listener) {
 	defer ticker.Stop()
 	for missed := 0; missed < beats; missed++ {
 		select {
-		case <-l.Flushed:
+		case <-l.flushed:
 			return
 		case <-ticker.C:
 		}
@@ -157,3 +156,12 @@ func (l *Link) Receive() (Message, error) { return l.in.Take() }
 
 // Close ends this end's sending, after what is queued.
 func (l *Link) Close() { l.out.End(io.EOF) }
+
+// Flush closes a link made by NewLink, and waits a little for what is queued to be written.
+func (l *Link) Flush() {
+	l.Close()
+	select {
+	case <-l.flushed:
+	case <-time.After(time.Second):
+	}
+}

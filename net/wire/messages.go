@@ -85,7 +85,8 @@ type (
 	}
 	// Surveyed answers Survey.
 	Surveyed struct {
-		Shards                []input.File
+		// Shards has the files of each entry.
+		Shards                [][]input.File
 		SeesInput, SeesOutput bool
 	}
 	// Refused says which key of the configuration cannot work on a host.

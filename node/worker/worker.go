@@ -74,8 +74,7 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	case <-time.After(cleanupGrace):
 	}
 	w.removeUnfinished()
-	link.Close()
-	<-link.Flushed
+	link.Flush()
 	return nil
 }
 

@@ -1,0 +1,22 @@
+export CGO_ENABLED = 0
+
+.PHONY: all test lint bench clean
+
+all:
+	go build -o bin/mrlaunch ./cmd/mrlaunch
+
+# The race detector needs cgo; the product does not.
+test:
+	CGO_ENABLED=1 go test -race ./...
+	go test -tags purego ./core/simd ./core/input ./core/mr
+
+lint:
+	go vet ./...
+	GOARCH=arm64 go vet ./...
+	golangci-lint run
+
+bench: all
+	go run ./cmd/mrbench $(BENCH)
+
+clean:
+	rm -rf bin out

@@ -1,0 +1,74 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/launcher/console"
+)
+
+type commandLine struct {
+	Run runCommand `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
+}
+
+type runCommand struct {
+	Files     []string `arg:"" name:"file" help:"cluster.toml and job.toml, or job.toml alone to run on this machine."`
+	Set       []string `sep:"none" placeholder:"KEY=VALUE" help:"Set a key of either file, such as reducers=8, memory=4GiB or args.gap=60."`
+	Overwrite bool     `help:"Replace the output, if a job wrote all that it holds."`
+	JSON      bool     `help:"Print the result to stdout as one JSON object."`
+	Quiet     bool     `help:"Print nothing but warnings and errors."`
+}
+
+const description = `Runs a MapReduce job, on this machine or on the hosts of cluster.toml.
+
+  mrlaunch job.toml
+  mrlaunch cluster.toml job.toml --set reducers=8 --overwrite
+
+Exit status: 0 done, 1 the job failed, 2 bad usage, configuration or paths, 75 stopped.
+
+Jobs: `
+
+func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
+	started := time.Now()
+	var line commandLine
+	parser := kong.Must(&line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
+		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.ConfigureHelp(kong.HelpOptions{FlagsLast: true}))
+	_, err := parser.Parse(arguments)
+	if err == nil && len(line.Run.Files) > 2 {
+		err = errors.New("too many files")
+	}
+	out := console.New(os.Stderr, line.Run.Quiet)
+	r := &run{runCommand: line.Run, console: out}
+	if err != nil {
+		r.JSON = slices.Contains(arguments, "--json")
+		err = errors.Join(err, errors.New("usage: mrlaunch [cluster.toml] job.toml [flags]; --help says more"))
+	} else {
+		ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+		defer stop()
+		if err = r.run(ctx, jobs); err != nil && ctx.Err() != nil {
+			r.stopped, err = true, errors.New("stopped: "+context.Cause(ctx).Error())
+		}
+	}
+	return r.report(err, time.Since(started), stdout)
+}
+
+// stopSignals leaves a hang-up ignored under nohup.
+func stopSignals() []os.Signal {
+	return slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGHUP}, signal.Ignored)
+}
+
+func jobNames(jobs []mr.Job) (names []string) {
+	for _, job := range jobs {
+		names = append(names, job.Name)
+	}
+	return names
+}

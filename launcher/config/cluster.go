@@ -1,0 +1,97 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/ringmr/ringmr/launcher/ssh"
+	"github.com/ringmr/ringmr/net/transport"
+	"github.com/ringmr/ringmr/node"
+)
+
+// Localhost is the name of the launcher's own host, which needs no ssh.
+const Localhost = "localhost"
+
+const (
+	maxCPUs           = 4096
+	defaultSSHTimeout = 10 * time.Second
+)
+
+var clusterKeys = []string{"transport", "network", "cpus", "memory", "scratch", "ssh", "host"}
+
+// Cluster is the content of cluster.toml.
+type Cluster struct {
+	*File
+	Transport, Network string
+	// Hosts has at least one.
+	Hosts []Host
+}
+
+// Host is one host of the inventory. Resources are zero for the host's default.
+type Host struct {
+	Name    string
+	CPUs    int
+	Memory  int64
+	Scratch Paths
+	SSH     ssh.Settings
+}
+
+func readCluster(f *File) *Cluster {
+	top := table{file: f, values: f.values}
+	top.allow(clusterKeys...)
+	c := &Cluster{File: f, Transport: top.choice("transport", transport.QUIC, transport.TCP), Network: top.text("network")}
+	seen := map[string]bool{}
+	for _, t := range top.tables("host") {
+		t.allow("name", "cpus", "memory", "scratch", "ssh")
+		if !t.has("name") {
+			t.fail("name", "every [[host]] needs this key")
+		}
+		names, err := ExpandHosts(t.text("name"))
+		if err != nil {
+			t.fail("name", "%v", err)
+		}
+		host := readHost(top, t)
+		for _, host.Name = range names {
+			if seen[host.Name] {
+				t.fail("name", "%s is listed twice", host.Name)
+			}
+			seen[host.Name], c.Hosts = true, append(c.Hosts, host)
+		}
+		if len(c.Hosts) > MaxHosts {
+			t.fail("name", "%v", errTooManyHosts)
+			break
+		}
+	}
+	// This also checks values at the top that every host overrides.
+	if host := readHost(top, top); len(c.Hosts) == 0 {
+		host.Name = Localhost
+		c.Hosts = []Host{host}
+	}
+	return c
+}
+
+// nearest returns the table whose value of key counts: a host's own, unless
+// --set gave one for all.
+func nearest(top, own table, key string) table {
+	if own.has(key) && !top.isSet(key) {
+		return own
+	}
+	return top
+}
+
+func readHost(top, own table) Host {
+	topSSH, ownSSH := top.table("ssh"), own.table("ssh")
+	ownSSH.allow("user", "port", "options", "timeout")
+	return Host{
+		CPUs:    nearest(top, own, "cpus").count("cpus", 1, maxCPUs),
+		Memory:  nearest(top, own, "memory").size("memory", node.MinMemory),
+		Scratch: nearest(top, own, "scratch").paths("scratch"),
+		SSH: ssh.Settings{
+			User:    nearest(topSSH, ownSSH, "user").text("user"),
+			Port:    nearest(topSSH, ownSSH, "port").count("port", 1, math.MaxUint16),
+			Options: nearest(topSSH, ownSSH, "options").list("options"),
+			Timeout: cmp.Or(nearest(topSSH, ownSSH, "timeout").duration("timeout"), defaultSSHTimeout),
+		},
+	}
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFile is far above any inventory, and below most data files given by mistake.
+const maxFile = 16 << 20
+
+// setSource is how messages call the command line.
+const setSource = "--set"
+
+// File is a configuration file, with what --set laid over it.
+type File struct {
+	name string
+	// Dir is what the file's paths are relative to.
+	Dir        string
+	workingDir string
+	values     map[string]any
+	err        error
+}
+
+// setting is the text of a value from --set, whose type the key decides.
+type setting string
+
+// Load reads both files, of which the first may be "" for this machine alone,
+// and applies settings of the form key=value.
+func Load(clusterPath, jobPath string, settings []string) (*Cluster, *Job, error) {
+	cluster, err := readFile(clusterPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	job, err := readFile(jobPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range settings {
+		key, value, ok := strings.Cut(s, "=")
+		if !ok {
+			return nil, nil, &Error{Source: setSource, Problem: fmt.Sprintf("%q is not of the form key=value", s)}
+		}
+		key = strings.TrimSpace(key)
+		if first, _, _ := strings.Cut(key, "."); slices.Contains(clusterKeys, first) {
+			cluster.set(key, setting(value))
+		} else {
+			job.set(key, setting(value))
+		}
+	}
+	c, j := readCluster(cluster), readJob(job)
+	if cluster.err != nil {
+		return nil, nil, cluster.err
+	}
+	return c, j, job.err
+}
+
+func readFile(path string) (f *File, err error) {
+	f = &File{name: path, values: map[string]any{}}
+	if f.workingDir, err = os.Getwd(); err != nil {
+		return nil, err
+	}
+	if f.Dir = resolve(f.workingDir, filepath.Dir(path)); path == "" {
+		f.name = "this machine"
+		return f, nil
+	}
+	text, err := readText(path)
+	if err == nil {
+		_, err = toml.Decode(text, &f.values)
+	}
+	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
+		return nil, &Error{Source: fmt.Sprintf("%s, line %d", path, syntax.Position.Line), Key: syntax.LastKey, Problem: syntax.Message}
+	} else if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, &Error{Source: path, Problem: err.Error()}
+	}
+	return f, nil
+}
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxFile+1))
+	if len(text) > maxFile {
+		return "", fmt.Errorf("a configuration file may take %d MiB at most", maxFile>>20)
+	}
+	return string(text), err
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func (f *File) set(key string, value setting) {
+	name, rest, nested := strings.Cut(key, ".")
+	if !nested {
+		f.values[name] = value
+		return
+	}
+	inner, ok := f.values[name].(map[string]any)
+	if !ok {
+		inner = map[string]any{}
+		f.values[name] = inner
+	}
+	inner[rest] = value
+}
+
+// Blame returns the error for a key, such as "args.gap", whose value turns out not to work.
+func (f *File) Blame(key, problem string) error {
+	name, rest, nested := strings.Cut(key, ".")
+	value := f.values[name]
+	if inner, ok := value.(map[string]any); ok && nested {
+		value = inner[rest]
+	}
+	return &Error{f.sourceOf(value), key, problem}
+}
+
+func (f *File) sourceOf(value any) string {
+	if _, set := value.(setting); set {
+		return setSource
+	}
+	return f.name
+}

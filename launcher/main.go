@@ -1,0 +1,66 @@
+// Package launcher makes a program a whole mrlaunch for its own jobs:
+//
+//	func main() { launcher.Main(mr.NewJob("words", countWords)) }
+//
+// The program then takes the same command line as mrlaunch, and starts copies of
+// itself as the daemons and the workers.
+package launcher
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/launcher/ssh"
+	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/node"
+	"github.com/ringmr/ringmr/node/worker"
+)
+
+// Main runs the command line with the given jobs, and exits. Whatever the program
+// does before calling it, it does on every host.
+func Main(jobs ...mr.Job) {
+	// Whatever users' code prints stays out of the link and of --json.
+	stdout := os.Stdout
+	os.Stdout = os.Stderr
+	// A closed pipe then fails a write, and does not prevent clearing up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	switch arguments := os.Args[1:]; {
+	case len(arguments) == 1 && arguments[0] == node.WorkerArgument:
+		exit(serveWorker(jobs))
+	case len(arguments) == 1 && arguments[0] == ssh.DaemonArgument:
+		exit(serveDaemon(stdout))
+	default:
+		os.Exit(command(arguments, jobs, stdout))
+	}
+}
+
+func exit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(statusFailed)
+	}
+	os.Exit(statusDone)
+}
+
+func serveWorker(jobs []mr.Job) error {
+	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) // or else ps shows "exe"
+	link, err := node.OpenLink(node.WorkerLink)
+	if err != nil {
+		return err
+	}
+	return worker.Serve(link, jobs)
+}
+
+func serveDaemon(stdout *os.File) error {
+	if _, err := fmt.Fprintf(stdout, "\n%s\n", ssh.Ready); err != nil {
+		return err
+	}
+	link := wire.NewLink(os.Stdin, stdout, true)
+	node.Serve(link)
+	link.Flush()
+	return nil
+}

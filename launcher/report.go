@@ -1,0 +1,90 @@
+package launcher
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/launcher/config"
+)
+
+// The exit statuses.
+const (
+	statusDone    = 0
+	statusFailed  = 1
+	statusUsage   = 2
+	statusStopped = 75
+)
+
+// result is what --json prints.
+type result struct {
+	State    string      `json:"state"`
+	Seconds  float64     `json:"seconds"`
+	Hosts    int         `json:"hosts"`
+	Output   string      `json:"output,omitempty"`
+	Counters counter.Set `json:"counters"`
+	Error    string      `json:"error,omitempty"`
+}
+
+// report tells the user how the run ended, and returns the exit status.
+func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
+	result, status := result{State: "failed", Seconds: took.Seconds(), Counters: counter.Zeros()}, statusFailed
+	if r.job != nil {
+		result.Hosts = r.job.Hosts()
+		result.Counters.Merge(r.job.Counters())
+	}
+	switch _, misconfigured := errors.AsType[*config.Error](err); {
+	case err == nil:
+		result.State, result.Output, status = "succeeded", r.config.Output, statusDone
+		r.console.Note("%s", result.summary(r.spec.Name))
+	case r.stopped:
+		result.State, status = "stopped", statusStopped
+	case misconfigured || !r.launched:
+		status = statusUsage
+	}
+	if err != nil {
+		result.Error = err.Error()
+		r.console.Warn("%v", err)
+	}
+	if r.JSON {
+		if err := json.NewEncoder(stdout).Encode(result); err != nil {
+			r.console.Warn("%v", err)
+			return max(status, statusFailed)
+		}
+	}
+	return status
+}
+
+func (r result) summary(job string) string {
+	c := r.Counters
+	size := func(name string) string { return humanize.Bytes(uint64(c[name])) }
+	amount := func(records, bytes string) string {
+		return fmt.Sprintf("%s %s, %s", humanize.Comma(c[records]), english.PluralWord(int(c[records]), "record", ""), size(bytes))
+	}
+	lines := []string{
+		fmt.Sprintf("%s: done in %.2f s on %s", job, r.Seconds, english.Plural(r.Hosts, "host", "")),
+		"  read      " + amount(counter.InputRecords, counter.InputBytes),
+	}
+	if c[counter.ShuffleRecords] > 0 {
+		lines = append(lines, "  shuffled  "+amount(counter.ShuffleRecords, counter.ShuffleBytes))
+	}
+	if c[counter.Spills] > 0 {
+		lines = append(lines, "  spilled   "+size(counter.SpilledBytes))
+	}
+	lines = append(lines, "  wrote     "+amount(counter.OutputRecords, counter.OutputBytes)+", in "+r.Output)
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if own, ok := strings.CutPrefix(name, counter.JobPrefix); ok {
+			lines = append(lines, fmt.Sprintf("  counted   %s %s", humanize.Comma(c[name]), own))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
