@@ -41,16 +41,17 @@ func NewRouter(c Cuts) *Router {
 	return r
 }
 
-// Word returns a number that never decreases as keys ascend. It is quickest
-// when key has capacity for eight more bytes.
-func (r *Router) Word(key []byte) uint64 {
-	if len(r.prefix) == 0 && cap(key) >= 8 {
-		return binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * uint(len(key))))
+// QuickWord is Word for the usual case, in which the cuts share no prefix and key
+// has capacity for eight bytes. It is small enough to be inlined.
+func (r *Router) QuickWord(key []byte) (word uint64, ok bool) {
+	if len(r.prefix) > 0 || cap(key) < 8 {
+		return 0, false
 	}
-	return r.wordAfterPrefix(key)
+	return binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * uint(len(key)))), true
 }
 
-func (r *Router) wordAfterPrefix(key []byte) uint64 {
+// Word returns a number that never decreases as keys ascend.
+func (r *Router) Word(key []byte) uint64 {
 	if !bytes.HasPrefix(key, r.prefix) {
 		if bytes.Compare(key, r.prefix) < 0 {
 			return 0

@@ -26,35 +26,48 @@ const (
 // Decoder decodes values of one type. It belongs to one thread. All but the
 // Views in a result are the caller's to keep.
 type Decoder[T any] struct {
-	view bool
+	shortcut shortcut
 	decoder
 	result T
 }
 
 // NewDecoder returns a decoder for a layout compiled from T.
 func NewDecoder[T any](l *Layout, lending Lending) *Decoder[T] {
-	k, sole := l.sole()
-	view := sole && k == kindView && lending == Direct && reflect.TypeFor[T]().Size() == unsafe.Sizeof(View{})
-	return &Decoder[T]{view: view, decoder: decoder{Layout: l, lending: lending}}
+	d := &Decoder[T]{shortcut: l.shortcut(), decoder: decoder{Layout: l, lending: lending}}
+	if d.shortcut != noShortcut && unsafe.Sizeof(d.result) != l.ops[0].size || d.shortcut == asText && (!l.Borrows || lending != Direct) {
+		d.shortcut = noShortcut
+	}
+	return d
 }
 
 // Decode returns the value at the start of src.
+//
+//go:nocheckptr
 func (d *Decoder[T]) Decode(src []byte) T {
-	if d.view {
+	var word uint64
+	switch d.shortcut {
+	case asText:
 		return *(*T)(unsafe.Pointer(&src))
+	case asMemory:
+		return *(*T)(unsafe.Pointer(unsafe.SliceData(src[:unsafe.Sizeof(d.result)])))
+	case asInt64:
+		word = be.Uint64(src) ^ signBit
+	case asUint64:
+		word = be.Uint64(src)
+	default:
+		d.start(src, unsafe.Pointer(&d.result))
+		return d.result
 	}
-	d.start(src, unsafe.Pointer(&d.result))
-	return d.result
+	return *(*T)(unsafe.Pointer(&word))
 }
 
-// Rest returns what followed the last value, if its mode is Order.
-func (d *Decoder[T]) Rest(src []byte) []byte { return src[len(src)-d.unread:] }
+// Skip returns what follows the value at the start of src, if its mode is Order.
+func (d *Decoder[T]) Skip(src []byte) []byte { return d.decode(src, d.ops, unsafe.Pointer(&d.result)) }
 
 type decoder struct {
 	*Layout
 	lending Lending
 	lent    [][]byte
-	unread  int
 	slab    []byte
 	zone    *time.Location
 	offset  int
@@ -64,7 +77,7 @@ func (d *decoder) start(src []byte, p unsafe.Pointer) {
 	if len(d.lent) > 0 {
 		d.poison()
 	}
-	d.unread = len(d.decode(src, d.ops, p))
+	d.decode(src, d.ops, p)
 }
 
 func (d *decoder) poison() {

@@ -20,20 +20,37 @@ type sliceHeader struct {
 
 // Encoder encodes values of one type. It belongs to one thread.
 type Encoder[T any] struct {
-	text   bool
-	layout *Layout
-	buffer []byte
+	shortcut shortcut
+	layout   *Layout
+	buffer   []byte
+	word     [8]byte
+	value    T
 }
 
 // NewEncoder returns an encoder for a layout compiled from T.
-func NewEncoder[T any](l *Layout) *Encoder[T] { return &Encoder[T]{text: l.Text(), layout: l} }
+func NewEncoder[T any](l *Layout) *Encoder[T] { return &Encoder[T]{shortcut: l.shortcut(), layout: l} }
 
 // Encode returns the encoding of v, which goes stale with v's bytes or at the next call.
 func (e *Encoder[T]) Encode(v T) string {
-	if e.text {
+	if e.shortcut == asText {
 		return *(*string)(unsafe.Pointer(&v))
 	}
-	return e.layout.encode(&e.buffer, unsafe.Pointer(&v))
+	return e.encode(v)
+}
+
+func (e *Encoder[T]) encode(v T) string {
+	switch e.shortcut {
+	case asMemory:
+		e.value = v
+		return unsafe.String((*byte)(unsafe.Pointer(&e.value)), e.layout.ops[0].size)
+	case asInt64:
+		be.PutUint64(e.word[:], *(*uint64)(unsafe.Pointer(&v))^signBit)
+	case asUint64:
+		be.PutUint64(e.word[:], *(*uint64)(unsafe.Pointer(&v)))
+	default:
+		return e.layout.encode(&e.buffer, unsafe.Pointer(&v))
+	}
+	return unsafe.String(&e.word[0], len(e.word))
 }
 
 func (l *Layout) encode(buffer *[]byte, p unsafe.Pointer) string {

@@ -178,22 +178,37 @@ func (l *Layout) compileStruct(ops []op, t reflect.Type, offset uintptr, parents
 	return ops, nil
 }
 
-// sole returns the kind of a layout's only field, if that field is the whole
-// encoding and lies at the start of its type.
-func (l *Layout) sole() (kind, bool) {
+// shortcut is a way to code a type that has one field, at its start, with no loop.
+type shortcut uint8
+
+const (
+	noShortcut shortcut = iota
+	asText              // a string or bytes
+	asMemory
+	asInt64
+	asUint64
+)
+
+func (l *Layout) shortcut() shortcut {
 	if len(l.ops) != 1 || l.ops[0].offset != 0 {
-		return 0, false
+		return noShortcut
 	}
-	o := l.ops[0]
-	return o.kind, o.last || o.kind < kindString
+	switch o := l.ops[0]; {
+	case o.last && o.kind >= kindString && o.kind <= kindView:
+		return asText
+	case o.kind == kindCopy || o.kind == kindByteArray:
+		return asMemory
+	case o.kind == kindInt && o.size == 8:
+		return asInt64
+	case o.kind == kindUint && o.size == 8:
+		return asUint64
+	}
+	return noShortcut
 }
 
 // Text reports whether a value of the type starts with a string or bytes that
 // are its whole encoding.
-func (l *Layout) Text() bool {
-	k, ok := l.sole()
-	return ok && k >= kindString && k <= kindView
-}
+func (l *Layout) Text() bool { return l.shortcut() == asText }
 
 // contiguous reports whether a slice's elements are encoded just as they lie in memory.
 func (o *op) contiguous() bool {

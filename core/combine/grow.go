@@ -1,82 +1,83 @@
 package combine
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"github.com/ringmr/ringmr/core/mem"
 )
 
+const (
+	// A first table that stays in cache keeps small jobs quick.
+	firstSlots = 1 << 12
+	// A table of patientSlots or more grows only while it pays.
+	patientSlots = 1 << 21
+	// The table pays if it removes at least one record in payRatio.
+	payRatio = 5
+	// When it does not, it steps aside for this many times the records it tried.
+	restFactor = 16
+)
+
 // makeRoom grows the table if that is allowed and worth it, and else empties it.
-func (t *Table[V]) makeRoom() {
-	slots, keys := len(t.slots), cap(t.keys)
-	if slots == 0 {
-		t.rebuild(max(2*batchSize, min(firstSlots, 1<<bits.Len(uint(t.limit/t.bytes(4, 0))))), batchSize*maxKey)
+func (x *index) makeRoom() {
+	count, keys := x.count, cap(x.keys)
+	if count == 0 {
+		x.rebuild(max(2*batchSize, min(firstSlots, x.limit/x.stride/4*2)), batchSize*maxKey)
 		return
 	}
-	if 2*(t.used+batchSize) > slots {
-		slots *= 2
-	}
-	if len(t.keys)+len(t.longKeys) > keys {
+	if len(x.keys)+len(x.longKeys) > keys {
 		keys *= 2
 	}
-	tried := t.added - t.addedAtFlush
-	pays := (tried-int64(t.used))*payRatio >= tried
 	// While rehashing, the old table and the new both take memory.
-	if len(t.memory)+t.bytes(slots, keys) <= t.limit && (pays || len(t.slots) < patientSlots) {
-		t.rebuild(slots, keys)
+	affordable := (x.limit - len(x.memory) - keys) / x.stride &^ 1
+	needed := count
+	if 2*(x.used+batchSize) > count {
+		count, needed = min(4*count, max(2*count, patientSlots), affordable), 2*count
+	}
+	tried := x.added - x.addedAtFlush
+	pays := (tried-int64(x.used))*payRatio >= tried
+	if needed <= affordable && (pays || x.count < patientSlots) {
+		x.rebuild(count, keys)
 		return
 	}
-	t.empty()
+	x.empty()
 	if !pays {
-		t.resting = int(tried) * restFactor
+		x.resting = int(tried) * restFactor
 	}
 }
 
-func (t *Table[V]) bytes(slots, keys int) int { return slots*int(unsafe.Sizeof(slot[V]{})) + keys }
-
-func (t *Table[V]) rebuild(slots, keys int) {
-	memory, err := mem.Map(t.bytes(slots, keys))
+func (x *index) rebuild(count, keys int) {
+	old, size := x.slots, count*x.stride
+	memory, err := mem.Map(size + keys)
 	if err != nil {
-		t.fail(err)
+		x.fail(err)
 	}
-	old, size := t.slots, t.bytes(slots, 0)
-	t.slots, t.shift = mem.Slice[slot[V]](memory[:size]), uint(64-bits.TrailingZeros(uint(slots)))
-	t.keys = append(memory[size:size], t.keys...)
-	for i := range old {
-		if old[i].high != 0 {
-			at := int(old[i].hash() >> t.shift)
-			for t.slots[at].high != 0 {
-				at = (at + 1) & (slots - 1)
+	x.slots, x.count, x.keys = memory[:size], count, append(memory[size:size], x.keys...)
+	for from := 0; from < len(old); from += x.stride {
+		if t := *tagAt(old, from); t.high != 0 {
+			at := home(t, count, x.stride)
+			for tagAt(x.slots, at).high != 0 {
+				at = x.after(at)
 			}
-			t.slots[at] = old[i]
+			copy(x.slots[at:], old[from:from+x.stride])
 		}
 	}
-	mem.Unmap(t.memory)
-	t.memory = memory
+	mem.Unmap(x.memory)
+	x.memory = memory
 }
 
-func (t *Table[V]) empty() {
-	for i := 0; t.used > 0; i++ {
-		if s := &t.slots[i]; s.high != 0 {
-			t.emitSlot(s, t.keys)
-			s.tag = tag{}
-			t.used--
+func (x *index) empty() {
+	for at := 0; x.used > 0; at += x.stride {
+		if t := tagAt(x.slots, at); t.high != 0 {
+			x.emitSlot(x.keyOf(*t, x.keys), unsafe.Pointer(&x.slots[at+tagSize]))
+			*t = tag{}
+			x.used--
 		}
 	}
-	t.keys, t.addedAtFlush = t.keys[:0], t.added
-}
-
-// Flush emits all that the table holds.
-func (t *Table[V]) Flush() {
-	if t.waiting > 0 {
-		t.drain()
-	}
-	t.empty()
+	x.keys, x.addedAtFlush = x.keys[:0], x.added
 }
 
 // Close frees the table's memory.
-func (t *Table[V]) Close() {
-	mem.Unmap(t.memory)
-	t.memory, t.slots, t.keys = nil, nil, nil
+func (x *index) Close() {
+	mem.Unmap(x.memory)
+	x.memory, x.slots, x.keys, x.count = nil, nil, nil, 0
 }

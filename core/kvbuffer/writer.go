@@ -71,7 +71,8 @@ func (w *Writer) SetPlace(place uint32) {
 }
 
 // Append adds the record data[bounds[i]:bounds[i+1]] to buckets[i], for each i.
-// None may be larger than the ring's MaxInMemory.
+// None may be larger than the ring's MaxInMemory, and data must have
+// record.Slack bytes after them.
 func (w *Writer) Append(data []byte, bounds, buckets []uint32) error {
 	w.ring.writing.Lock()
 	defer w.ring.writing.Unlock()
@@ -91,7 +92,14 @@ func (w *Writer) Append(data []byte, bounds, buckets []uint32) error {
 				return err
 			}
 		}
-		copy(memory[c.at:c.at+len(rec)], rec)
+		if len(rec) <= record.Slack && c.room >= record.Slack {
+			// Two moves, where a call would cost more than the copy.
+			dst, src := (*[2][16]byte)(unsafe.Pointer(&memory[c.at])), (*[2][16]byte)(unsafe.Pointer(&rec[0]))
+			dst[0] = src[0]
+			dst[1] = src[1]
+		} else {
+			copy(memory[c.at:c.at+len(rec)], rec)
+		}
 		c.at += len(rec)
 		c.room -= int32(len(rec))
 		c.records++

@@ -46,3 +46,17 @@ func String(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b))
 
 // Bytes views s as bytes, which must not be changed.
 func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// CopyShort copies s to dst without a call, if s is short and 16 bytes can be read
+// there without leaving its page. It overwrites 16 bytes.
+//
+//go:norace
+//go:nocheckptr
+func CopyShort(dst *byte, s string) bool {
+	src := unsafe.Pointer(unsafe.StringData(s))
+	if uint(len(s)-1) >= 16 || uintptr(src)&4095 > 4096-16 {
+		return false
+	}
+	*(*[16]byte)(unsafe.Pointer(dst)) = *(*[16]byte)(src)
+	return true
+}

@@ -95,8 +95,7 @@ func SortKeysBy[K, V, S any](g Groups[K, V], by func(K) S) Groups[K, V] {
 			return func(key K) string { return encoder.Encode(by(key)) }
 		},
 		skipper: func() func([]byte) []byte {
-			decoder := codec.NewDecoder[S](layout, codec.Direct)
-			return func(key []byte) []byte { decoder.Decode(key); return decoder.Rest(key) }
+			return codec.NewDecoder[S](layout, codec.Direct).Skip
 		},
 	}
 	return g.changed()

@@ -131,11 +131,11 @@ func (s *shuffle[K, V]) eachPair(t *Task, emit func(K, V)) func() {
 				data, inOrder := c.Data, s.wholeOrder
 				for i, e := range c.Entries {
 					current = i
-					key, order, value := record.Fields(data, int(e.At))
+					key, order, value, end := record.Bounds(data, int(e.At))
 					if inOrder {
-						value = order
+						value, end = order, value
 					}
-					emit(keys.decode(key), values.Decode(value))
+					emit(keys.decode(data[key:order:order]), values.Decode(data[value:end:end]))
 				}
 			}
 			return true

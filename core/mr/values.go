@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/task"
 )
 
@@ -27,6 +28,19 @@ func (g *group) skip() {
 	g.cursor.Skip()
 }
 
+// take returns the value of the next record, or its order.
+func (g *group) take(inOrder bool) ([]byte, bool) {
+	c := g.cursor
+	if !g.untouched && (len(c.Entries) == 0 || !c.Entries[0].SameKey()) && !c.SameKey() {
+		return nil, false
+	}
+	_, order, value, end := record.Bounds(c.Data, int(c.Entries[0].At))
+	if g.skip(); inOrder {
+		return c.Data[order:value:value], true
+	}
+	return c.Data[value:end:end], true
+}
+
 // Values is the values of one key. They are streamed, so there may be any number.
 // Reading only some of them is fine.
 type Values[V any] struct {
@@ -42,13 +56,12 @@ var errLeftAfterRight = errors.New("a co-group's left values must be read before
 
 // Next returns the next value, or false if none is left.
 func (v *Values[V]) Next() (value V, ok bool) {
-	g := v.group
-	if v.only != 0 && !v.seekSide() || !g.more() {
+	if v.only != 0 && !v.seekSide() {
 		return value, false
 	}
-	_, order, encoded := g.cursor.Peek()
-	if g.skip(); v.inOrder {
-		encoded = order
+	encoded, ok := v.take(v.inOrder)
+	if !ok {
+		return value, false
 	}
 	return v.decoder.Decode(encoded), true
 }

@@ -70,6 +70,10 @@ type Sorter struct {
 	spare  []Entry
 	counts []uint32
 	tasks  []task
+
+	grouper grouper
+	// Of the last sort, which foretells the next: its size, and how many entries repeated a key.
+	size, repeats int
 }
 
 // task is a run that ties up to some depth of its keys. Keeping such runs on a
@@ -82,7 +86,21 @@ type task struct {
 // Sort sorts entries that Scan made with the same data and skip. It overwrites
 // spare, which must be as long as entries.
 func (s *Sorter) Sort(entries, spare []Entry, data []byte, skip int) {
-	s.data, s.spare = data, spare
+	repetitive := s.repeats*minRepeats > s.size*(minRepeats-1)
+	s.data, s.spare, s.size, s.repeats = data, spare, len(entries), 0
+	if !repetitive {
+		s.sortLoaded(entries, skip)
+	} else if !s.sortByGroups(entries, skip) {
+		s.sortByKeys(entries, skip)
+	}
+}
+
+func (s *Sorter) sortByKeys(entries []Entry, skip int) {
+	s.loadKeys(entries, skip)
+	s.sortLoaded(entries, skip)
+}
+
+func (s *Sorter) sortLoaded(entries []Entry, skip int) {
 	s.sortKeys(entries, skip)
 	for len(s.tasks) > 0 {
 		t := s.tasks[len(s.tasks)-1]
@@ -127,6 +145,7 @@ func nextTie(entries []Entry, start int) (from, to int) {
 // sortGroup sorts entries whose keys are equal.
 func (s *Sorter) sortGroup(group []Entry) {
 	s.sortOrders(group, 0)
+	s.repeats += len(group) - 1
 	for i := 1; i < len(group); i++ {
 		group[i].place |= sameKey
 	}

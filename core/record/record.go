@@ -21,6 +21,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 )
@@ -57,21 +58,17 @@ func putLongHeader(dst []byte, key, order, value int) int {
 // Bounds returns where the key, order and value of the record at data[at]
 // start, and where it ends.
 func Bounds(data []byte, at int) (key, order, value, end int) {
-	if h := data[at : at+ShortHeader]; h[0] != Long {
-		key = at + ShortHeader
-		order = key + int(h[0])
-		value = order + int(h[1])
-		return key, order, value, value + int(h[2])
+	// Written without a call or a slice, so that it is inlined.
+	if h := (*[ShortHeader]byte)(unsafe.Pointer(&data[at])); h[0] != Long {
+		key, order, value, end = at+ShortHeader, int(h[0]), int(h[1]), int(h[2])
+	} else {
+		h := (*[3]uint32)(unsafe.Pointer(&h[1]))
+		key, order, value, end = at+MaxHeader, int(h[0]), int(h[1]), int(h[2])
 	}
-	return longBounds(data, at)
-}
-
-func longBounds(data []byte, at int) (key, order, value, end int) {
-	h := data[at : at+MaxHeader]
-	key = at + MaxHeader
-	order = key + int(le.Uint32(h[1:]))
-	value = order + int(le.Uint32(h[5:]))
-	return key, order, value, value + int(le.Uint32(h[9:]))
+	order += key
+	value += order
+	end += value
+	return
 }
 
 // Fields returns the fields of the record at data[at].

@@ -28,6 +28,7 @@ type Collector struct {
 	capacity    int
 	data        [batchBytes + record.Slack]byte
 	bounds      [batchRecords + 1]uint32
+	keys        [batchRecords]stretch
 	words       [batchRecords]uint64
 	buckets     [batchRecords]uint32
 
@@ -40,6 +41,9 @@ type Collector struct {
 	unrouted kvbuffer.Size
 	added    int64
 }
+
+// stretch locates a key.
+type stretch struct{ start, end uint32 }
 
 func newCollector(t *Thread) *Collector {
 	c := &Collector{thread: t, capacity: min(batchBytes, t.ring.MaxInMemory())}
@@ -63,20 +67,24 @@ func (c *Collector) Add(key, order, value string) {
 		}
 	}
 	at := c.used + record.PutHeader(c.data[c.used:], len(key), len(order), len(value))
-	at += copy(c.data[at:], key)
-	if len(order) > 0 {
-		at += copy(c.data[at:], order)
+	c.keys[c.count] = stretch{uint32(at), uint32(at + len(key))}
+	if !mem.CopyShort(&c.data[at], key) {
+		copy(c.data[at:], key)
 	}
-	if len(value) > 0 {
-		at += copy(c.data[at:], value)
+	if at += len(key); len(order) == 8 {
+		// A number has just been stored there, and a wider load would wait for that.
+		*(*[8]byte)(c.data[at:]) = [8]byte(mem.Bytes(order))
+	} else if len(order) > 0 {
+		copy(c.data[at:], order)
 	}
+	if at += len(order); len(value) == 8 {
+		*(*[8]byte)(c.data[at:]) = [8]byte(mem.Bytes(value))
+	} else if len(value) > 0 {
+		copy(c.data[at:], value)
+	}
+	at += len(value)
 	c.count++
 	c.used, c.bounds[c.count] = at, uint32(at)
-}
-
-func (c *Collector) key(i int) []byte {
-	key, order, _, _ := record.Bounds(c.data[:], int(c.bounds[i]))
-	return c.data[key:order]
 }
 
 func (c *Collector) enter(p plan.Piece) {
@@ -90,14 +98,16 @@ func (c *Collector) flush() {
 		return
 	}
 	buckets := c.buckets[:c.count]
-	c.route(buckets, c.key)
+	c.route(buckets, c.data[:])
 	c.thread.check(c.writer.Append(c.data[:], c.bounds[:], buckets))
 	size := kvbuffer.Size{Bytes: int64(c.used), Records: int64(c.count)}
 	c.added, c.count, c.used = c.added+size.Records, 0, 0
 	c.noteUnrouted(size)
 }
 
-func (c *Collector) route(buckets []uint32, key func(int) []byte) {
+// route finds the buckets of the first of c.keys, which lie in data.
+func (c *Collector) route(buckets []uint32, data []byte) {
+	key := func(i int) []byte { return data[c.keys[i].start:c.keys[i].end] }
 	if c.router == nil {
 		for i := range buckets {
 			if buckets[i] = c.only; c.sampler != nil {
@@ -108,7 +118,10 @@ func (c *Collector) route(buckets []uint32, key func(int) []byte) {
 	}
 	words := c.words[:len(buckets)]
 	for i := range words {
-		words[i] = c.router.Word(key(i))
+		var quick bool
+		if words[i], quick = c.router.QuickWord(key(i)); !quick {
+			words[i] = c.router.Word(key(i))
+		}
 	}
 	c.router.Route(buckets, words, key)
 	parts, ranges := c.cuts.Partitions, c.cuts.Ranges()
@@ -136,7 +149,8 @@ func (c *Collector) addLarge(key, order, value []byte) {
 		c.awaitCuts()
 	}
 	var header [record.MaxHeader]byte
-	c.route(c.buckets[:1], func(int) []byte { return key })
+	c.keys[0] = stretch{0, uint32(len(key))}
+	c.route(c.buckets[:1], key)
 	t.check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
 	c.added++
 	c.noteUnrouted(kvbuffer.Size{Bytes: int64(size), Records: 1})

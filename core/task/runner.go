@@ -21,7 +21,8 @@ import (
 type Env interface {
 	// OpenInput opens the file of a span.
 	OpenInput(input.Span) (input.Source, error)
-	// CreateOutput creates a file among the run's attempts, synced when closed.
+	// CreateOutput creates a file among the run's attempts. The attempt counts
+	// only once the file is closed and synced.
 	CreateOutput(name string) (io.WriteCloser, error)
 	// Fetch starts getting the blocks of a stage's buckets [from, to), from all
 	// containers or, if hosts are named, from theirs.

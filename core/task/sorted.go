@@ -6,15 +6,13 @@ import (
 
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
-	"github.com/ringmr/ringmr/core/radix"
-	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/sorter"
 )
 
 // unit is a range of buckets that is fetched and sorted in one go.
 type unit struct {
-	from, to int
-	bytes    int64
+	from, to       int
+	bytes, records int64
 }
 
 // unitSize is the footprint to aim for: what stays in cache if all is at hand,
@@ -38,7 +36,7 @@ func (t *Thread) units(p plan.Piece, held *plan.Held) (units []unit) {
 			units, footprint = append(units, unit{from: at}), more
 		}
 		last := &units[len(units)-1]
-		last.to, last.bytes = at+1, last.bytes+size.Bytes
+		last.to, last.bytes, last.records = at+1, last.bytes+size.Bytes, last.records+size.Records
 	}
 	return units
 }
@@ -86,7 +84,8 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 		t.check(context.Cause(t.Context()))
 		t.check(t.sorter.Load(feed, held.Cuts, combine))
 		t.consumed += u.bytes
-		wanted = do(&Cursor{thread: t})
+		t.cursor = Cursor{thread: t, reach: int(min(u.bytes/u.records, maxReach))}
+		wanted = do(&t.cursor)
 		t.Where = nil
 		t.sorter.Reset()
 	}
@@ -108,38 +107,3 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 		}
 	})
 }
-
-// Cursor walks sorted records.
-type Cursor struct {
-	// Data holds the records of Entries, which are those not yet taken.
-	Data    []byte
-	Entries []radix.Entry
-	// Open means that a key may outlast Data.
-	Open bool
-
-	thread *Thread
-}
-
-// Refill moves on to the next window, and reports whether there is one.
-func (c *Cursor) Refill() bool {
-	w, err := c.thread.sorter.Next()
-	c.thread.check(err)
-	c.Data, c.Entries, c.Open = w.Data, w.Entries, w.Open
-	return len(c.Entries) > 0
-}
-
-// More reports whether a record is left.
-func (c *Cursor) More() bool { return len(c.Entries) > 0 || c.Refill() }
-
-// SameKey reports whether the next record has the key of the last one taken.
-func (c *Cursor) SameKey() bool {
-	return (len(c.Entries) > 0 || c.Open && c.Refill()) && c.Entries[0].SameKey()
-}
-
-// Peek returns the fields of the next record.
-func (c *Cursor) Peek() (key, order, value []byte) {
-	return record.Fields(c.Data, int(c.Entries[0].At))
-}
-
-// Skip takes the next record.
-func (c *Cursor) Skip() { c.Entries = c.Entries[1:] }

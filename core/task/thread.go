@@ -38,6 +38,7 @@ type Thread struct {
 	area     *mem.Buffer
 	reader   *input.Reader
 	sorter   *sorter.Sorter
+	cursor   Cursor
 
 	pieces   []plan.Piece
 	consumed int64

@@ -147,10 +147,15 @@ type (
 		Stage  int
 		Sample plan.Sample
 	}
-	// Done hands in an attempt.
+	// Done hands in an attempt. If it wrote files, Synced follows.
 	Done struct {
 		Slot, Attempt int
 		Result        task.Result
+	}
+	// Synced says that an attempt's files are on disk, or why they are not.
+	Synced struct {
+		Attempt int
+		Error   string
 	}
 	// Sealed hands in a batch.
 	Sealed struct {
@@ -184,7 +189,7 @@ func init() {
 	for _, m := range []Message{
 		Configure{}, Survey{}, Export{}, Start{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
 		Assign{}, Seal{}, Cuts{}, Hold{}, Drop{}, Collected{},
-		Ready{}, Sampled{}, Done{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
+		Ready{}, Sampled{}, Done{}, Synced{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
 	} {
 		gob.Register(m)
 	}
@@ -209,6 +214,7 @@ func (Collected) message()  {}
 func (Ready) message()      {}
 func (Sampled) message()    {}
 func (Done) message()       {}
+func (Synced) message()     {}
 func (Sealed) message()     {}
 func (Failed) message()     {}
 func (Logged) message()     {}

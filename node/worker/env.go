@@ -33,13 +33,14 @@ type env struct {
 	runner *task.Runner
 	client *blocks.Client // nil if there is no other host
 
+	syncing                  chan struct{}
 	logged                   atomic.Int64
 	lastStatus, lastProgress atomic.Int64
 
 	mu         sync.Mutex
 	cuts       map[int]*awaitedCuts
 	rings      map[int][]wire.Holder
-	unfinished map[string]bool
+	unfinished map[string]*outputFile
 }
 
 type awaitedCuts struct {
@@ -53,7 +54,10 @@ func (a *awaitedCuts) set(cuts bucket.Cuts) {
 }
 
 func newEnv(ctx context.Context, link *wire.Link, start wire.Start) *env {
-	return &env{ctx: ctx, link: link, start: start, cuts: map[int]*awaitedCuts{}, rings: map[int][]wire.Holder{}, unfinished: map[string]bool{}}
+	return &env{
+		ctx: ctx, link: link, start: start, syncing: make(chan struct{}, maxSyncing),
+		cuts: map[int]*awaitedCuts{}, rings: map[int][]wire.Holder{}, unfinished: map[string]*outputFile{},
+	}
 }
 
 func (e *env) cutsOf(stage int) *awaitedCuts {

@@ -130,7 +130,9 @@ func (w *worker) work(slot int, commands <-chan wire.Message) {
 		}
 		select {
 		case m := <-commands:
-			w.link.Send(w.obey(slot, m))
+			if err := w.obey(slot, m); err != nil {
+				w.link.Send(wire.Failed{Slot: slot, Error: err.Error()})
+			}
 		case <-w.runner.Offers:
 		case <-w.ctx.Done():
 			return
@@ -138,22 +140,21 @@ func (w *worker) work(slot int, commands <-chan wire.Message) {
 	}
 }
 
-func (w *worker) obey(slot int, m wire.Message) wire.Message {
+func (w *worker) obey(slot int, m wire.Message) error {
 	assign, ok := m.(wire.Assign)
 	if !ok {
 		sizes, counters, err := w.runner.Seal(slot)
-		if err != nil {
-			return wire.Failed{Slot: slot, Error: err.Error()}
+		if err == nil {
+			w.link.Send(wire.Sealed{Slot: slot, Sizes: sizes, Counters: counters})
 		}
-		return wire.Sealed{Slot: slot, Sizes: sizes, Counters: counters}
+		return err
 	}
 	if err := w.replay.await(assign.Attempt.Stage); err != nil {
-		return wire.Failed{Slot: slot, Error: err.Error()}
+		return err
 	}
 	result, err := w.runner.Run(slot, assign.Attempt)
-	if err != nil {
-		return wire.Failed{Slot: slot, Error: err.Error()}
+	if err == nil {
+		w.handIn(slot, assign.Attempt.ID, result)
 	}
-	w.handedIn(result)
-	return wire.Done{Slot: slot, Attempt: assign.Attempt.ID, Result: result}
+	return err
 }

@@ -122,6 +122,8 @@ func (m *Master) hear(c *container, message wire.Message) {
 		m.sampled(message)
 	case wire.Done:
 		m.done(c.slots[message.Slot], message)
+	case wire.Synced:
+		m.synced(c, message)
 	case wire.Sealed:
 		m.sealed(c.slots[message.Slot], message)
 	case wire.Report:

@@ -2,10 +2,12 @@ package master
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
+	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
@@ -29,6 +31,7 @@ type stage struct {
 	done          int
 	doneWeight    float64
 	status        string
+	unsynced      map[int][]output.Staged // by attempt
 
 	samples      []plan.Sample
 	sampleWait   int
@@ -40,7 +43,9 @@ type stage struct {
 	spillsBefore int64
 }
 
-func (s *stage) complete() bool { return s.done == len(s.work.Tasks) && s.open == 0 }
+func (s *stage) complete() bool {
+	return s.done == len(s.work.Tasks) && s.open == 0 && len(s.unsynced) == 0
+}
 
 func (s *stage) holdsOutput() bool { return s.Sink == plan.ToShuffle || s.Sink == plan.ToStore }
 
@@ -50,6 +55,7 @@ func (m *Master) startStage(planned plan.Stage) {
 		m.broadcast(wire.Drop{Stage: id})
 	}
 	s := &stage{Stage: planned, work: m.context.Cut(planned), shape: planned.Shape(), batches: map[*container][]int{}}
+	s.unsynced = map[int][]output.Staged{}
 	s.backlog = newBacklog(s.work.Tasks)
 	s.held = &plan.Held{Parts: s.Parts, Total: s.Total, Sizes: make([]kvbuffer.Size, s.work.Buckets), Homes: make([]string, s.work.Buckets)}
 	if s.Sink == plan.ToDriver {
@@ -133,7 +139,20 @@ func (m *Master) done(slot *slot, message wire.Done) {
 	m.employ(slot)
 	if s.Sink == plan.ToOutput {
 		m.outcome.Attempts[s.ID] = append(m.outcome.Attempts[s.ID], message.Attempt)
-		m.do(Commit{result.Files})
+	}
+	if len(result.Files) > 0 {
+		s.unsynced[message.Attempt] = result.Files
+	}
+}
+
+func (m *Master) synced(c *container, message wire.Synced) {
+	files, awaited := m.current.unsynced[message.Attempt]
+	switch delete(m.current.unsynced, message.Attempt); {
+	case !awaited:
+	case message.Error != "":
+		m.fail(fmt.Errorf("writing the output on %s failed: %s", c.Node, message.Error))
+	default:
+		m.do(Commit{files})
 	}
 }
 

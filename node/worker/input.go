@@ -2,14 +2,10 @@ package worker
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
-	"github.com/ringmr/ringmr/core/output"
-	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/blocks"
 )
 
@@ -84,35 +80,4 @@ func (r *remoteFile) Close() error {
 	defer r.mu.Unlock()
 	r.hangUp()
 	return nil
-}
-
-func (e *env) CreateOutput(name string) (io.WriteCloser, error) {
-	job := e.start.Job
-	if !job.SeesOutput {
-		return e.client.Upload(e.ctx, job.Servers[""], name)
-	}
-	e.mu.Lock()
-	e.unfinished[name] = true
-	e.mu.Unlock()
-	return output.Create(filepath.Join(job.Attempts, name))
-}
-
-// handedIn notes files that are now the master's to commit.
-func (e *env) handedIn(result task.Result) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, f := range result.Files {
-		if delete(e.unfinished, f.Temporary); !e.start.Job.SeesOutput {
-			result.Counters[counter.RemoteOutputBytes] += f.Size
-		}
-	}
-}
-
-// removeUnfinished matters when the launcher was killed and cannot clear up.
-func (e *env) removeUnfinished() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for name := range e.unfinished {
-		_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the next run does
-	}
 }

@@ -1,0 +1,76 @@
+package worker
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/output"
+	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/net/wire"
+)
+
+// maxSyncing is how many of a container's files may wait for the disk at once.
+const maxSyncing = 64
+
+// outputFile syncs in the background, so that its thread can start the next task.
+type outputFile struct {
+	io.WriteCloser
+	syncing chan struct{}
+	synced  chan error
+}
+
+func (f *outputFile) Close() error {
+	f.syncing <- struct{}{}
+	go func() {
+		f.synced <- f.WriteCloser.Close()
+		<-f.syncing
+	}()
+	return nil
+}
+
+func (e *env) CreateOutput(name string) (_ io.WriteCloser, err error) {
+	f := &outputFile{syncing: e.syncing, synced: make(chan error, 1)}
+	if job := e.start.Job; job.SeesOutput {
+		f.WriteCloser, err = output.Create(filepath.Join(job.Attempts, name))
+	} else {
+		f.WriteCloser, err = e.client.Upload(e.ctx, job.Servers[""], name)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.unfinished[name] = f
+	return f, err
+}
+
+// handIn reports an attempt as done, and later its files as synced.
+func (e *env) handIn(slot, attempt int, result task.Result) {
+	if !e.start.Job.SeesOutput {
+		result.Counters[counter.RemoteOutputBytes] = result.Counters[counter.OutputBytes]
+	}
+	if e.link.Send(wire.Done{Slot: slot, Attempt: attempt, Result: result}); len(result.Files) == 0 {
+		return
+	}
+	go func() {
+		message := wire.Synced{Attempt: attempt}
+		for _, staged := range result.Files {
+			e.mu.Lock()
+			f := e.unfinished[staged.Temporary]
+			delete(e.unfinished, staged.Temporary)
+			e.mu.Unlock()
+			if err := <-f.synced; err != nil {
+				message.Error = err.Error()
+			}
+		}
+		e.link.Send(message)
+	}()
+}
+
+// removeUnfinished matters when the launcher was killed and cannot clear up.
+func (e *env) removeUnfinished() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for name := range e.unfinished {
+		_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the next run does
+	}
+}
