@@ -12,6 +12,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.34
 	github.com/prometheus/procfs v0.23.0
 	github.com/quic-go/quic-go v0.66.0
+	github.com/rogpeppe/go-internal v1.16.0
 	github.com/zeebo/xxh3 v1.1.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
@@ -24,4 +25,5 @@ require (
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
 	golang.org/x/crypto v0.60.0 // indirect
 	golang.org/x/net v0.64.0 // indirect
+	golang.org/x/tools v0.52.0 // indirect
 )

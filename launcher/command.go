@@ -3,6 +3,7 @@ package launcher
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -41,7 +42,7 @@ func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	started := time.Now()
 	var line commandLine
 	parser := kong.Must(&line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
-		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.ConfigureHelp(kong.HelpOptions{FlagsLast: true}))
+		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp))
 	_, err := parser.Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
@@ -59,6 +60,20 @@ func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
 		}
 	}
 	return r.report(err, time.Since(started), stdout)
+}
+
+// printHelp adds the flags of run to the program's own help.
+func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	options.NoExpandSubcommands = true
+	if err := kong.DefaultHelpPrinter(options, ctx); err != nil || ctx.Selected() != nil {
+		return err
+	}
+	fmt.Fprintln(ctx.Stdout)
+	run, err := kong.Trace(ctx.Kong, []string{"run"})
+	if err != nil {
+		return err
+	}
+	return kong.DefaultHelpPrinter(options, run)
 }
 
 // stopSignals leaves a hang-up ignored under nohup.

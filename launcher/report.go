@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/config"
 )
 
@@ -48,7 +49,7 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 		r.console.Note("%s", result.summary(r.spec.Name))
 	case r.stopped:
 		result.State, status = "stopped", statusStopped
-	case misconfigured || !r.launched:
+	case misconfigured || !r.launched && !errors.Is(err, task.ErrPanic):
 		status = statusUsage
 	}
 	if err != nil {

@@ -75,13 +75,12 @@ func Dictionary(w *bufio.Writer, size int64) error {
 	})
 }
 
-// Words writes lines of made-up words, whose frequencies follow Zipf's law.
+// Words writes lines of made-up words, whose frequencies roughly follow Zipf's law.
 func Words(w *bufio.Writer, size int64) error {
 	random := rand.New(rand.NewPCG(1, 1))
-	ranks := rand.NewZipf(random, 1.1, 2, 1<<22)
 	return lines(w, size, func(dst []byte) []byte {
 		for range 1 + random.IntN(16) {
-			dst = append(strconv.AppendUint(dst, ranks.Uint64()*7919, 36), ' ')
+			dst = append(strconv.AppendUint(dst, random.Uint64N(2<<random.IntN(22))*7919, 36), ' ')
 		}
 		dst[len(dst)-1] = '\n'
 		return dst

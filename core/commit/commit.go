@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/ringmr/ringmr/core/input"
@@ -85,7 +86,7 @@ func Begin(o Options) (*Transaction, error) {
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
 func (t *Transaction) path(name string) string { return filepath.Join(t.dir, name) }

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -93,8 +94,11 @@ func (t *Thread) guard(do func()) (err error) {
 	return nil
 }
 
+// ErrPanic is wrapped by the errors of Panic.
+var ErrPanic = errors.New("panic")
+
 // Panic describes a panic to the deferred function that has recovered from it.
-func Panic(value any) error { return fmt.Errorf("panic: %v\n%s", value, userStack()) }
+func Panic(value any) error { return fmt.Errorf("%w: %v\n%s", ErrPanic, value, userStack()) }
 
 // userStack returns the stack of a panic without the engine's own frames.
 func userStack() string {

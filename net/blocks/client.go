@@ -22,18 +22,12 @@ type Client struct {
 	down, up gauge
 
 	mu   sync.Mutex
-	idle map[peerKey][]*session
-}
-
-// peerKey tells apart endpoints, which may share a member's credentials.
-type peerKey struct {
-	member string
-	port   uint16
+	idle map[transport.Key][]*session
 }
 
 // NewClient returns a client that works through endpoint.
 func NewClient(endpoint *transport.Endpoint) *Client {
-	return &Client{endpoint: endpoint, idle: map[peerKey][]*session{}}
+	return &Client{endpoint: endpoint, idle: map[transport.Key][]*session{}}
 }
 
 // session is a stream that outlives its exchanges.
@@ -54,7 +48,7 @@ func (s *session) Read(p []byte) (int, error) {
 }
 
 func (c *Client) session(ctx context.Context, to transport.Address) (*session, error) {
-	key := peerKey{to.Member, to.TCP}
+	key := to.Key()
 	c.mu.Lock()
 	if idle := c.idle[key]; len(idle) > 0 {
 		s := idle[len(idle)-1]
@@ -123,7 +117,7 @@ func (r *Response) Received() (plain, wire int64) { return r.body.received, r.bo
 
 // Close ends the exchange.
 func (r *Response) Close() error {
-	c, s, key := r.client, r.session, peerKey{r.peer.Member, r.peer.TCP}
+	c, s, key := r.client, r.session, r.peer.Key()
 	if r.session = nil; s == nil {
 		return nil
 	}

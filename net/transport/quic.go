@@ -19,7 +19,7 @@ type quicCarrier struct {
 	socket    *net.UDPConn
 	transport *quic.Transport
 	config    *quic.Config
-	peers     sync.Map // by member: *quicPeer
+	peers     sync.Map // by Key: *quicPeer
 }
 
 type quicPeer struct {
@@ -94,7 +94,7 @@ func (q *quicCarrier) open(ctx context.Context, to Address) (Stream, error) {
 }
 
 func (q *quicCarrier) connect(ctx context.Context, to Address) (_ *quic.Conn, err error) {
-	entry, _ := q.peers.LoadOrStore(to.Member, &quicPeer{dialing: make(chan struct{}, 1)})
+	entry, _ := q.peers.LoadOrStore(to.Key(), &quicPeer{dialing: make(chan struct{}, 1)})
 	peer := entry.(*quicPeer)
 	select {
 	case peer.dialing <- struct{}{}:

@@ -19,7 +19,7 @@ var tcpKeepAlive = net.KeepAliveConfig{Enable: true, Idle: keepAlive, Interval: 
 type tcpCarrier struct {
 	common
 	listener *net.TCPListener
-	reached  sync.Map // by member: the address that worked
+	reached  sync.Map // by Key: the address that worked
 }
 
 // tcpStream closes without TLS's farewell, which could block.
@@ -63,7 +63,7 @@ func (t *tcpCarrier) accept() {
 }
 
 func (t *tcpCarrier) open(ctx context.Context, to Address) (Stream, error) {
-	if ip, ok := t.reached.Load(to.Member); ok {
+	if ip, ok := t.reached.Load(to.Key()); ok {
 		to.IPs = []netip.Addr{ip.(netip.Addr)}
 	}
 	dialer := tls.Dialer{NetDialer: &net.Dialer{KeepAliveConfig: tcpKeepAlive}, Config: t.clientTLS(to)}
@@ -75,7 +75,7 @@ func (t *tcpCarrier) open(ctx context.Context, to Address) (Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.reached.Store(to.Member, to.IPs[winner])
+	t.reached.Store(to.Key(), to.IPs[winner])
 	return tcpStream{conn.(*tls.Conn)}, nil
 }
 

@@ -45,6 +45,15 @@ type Address struct {
 	UDP, TCP     uint16
 }
 
+// Key tells endpoints apart. Those of one host share a member's credentials.
+type Key struct {
+	member string
+	port   uint16
+}
+
+// Key returns that of the endpoint at a.
+func (a Address) Key() Key { return Key{a.Member, a.TCP} }
+
 // Config describes an Endpoint.
 type Config struct {
 	Host        string
@@ -72,7 +81,7 @@ type Endpoint struct {
 	// OnFallback, if set before the first Open, is told when UDP first fails to get through.
 	OnFallback func(to Address)
 	udpFailed  atomic.Bool
-	chosen     sync.Map // by member: carrier
+	chosen     sync.Map // by Key: carrier
 }
 
 // common is what the carriers of an endpoint share.
@@ -132,7 +141,7 @@ func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	carriers := []carrier{e.quic, e.tcp}
-	if chosen, ok := e.chosen.Load(to.Member); ok {
+	if chosen, ok := e.chosen.Load(to.Key()); ok {
 		carriers = []carrier{chosen.(carrier)}
 	} else if e.quic == nil || to.UDP == 0 {
 		carriers = carriers[1:]
@@ -147,7 +156,7 @@ func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot reach %s: %w", e.address.Host, to.Host, err)
 	}
-	e.chosen.Store(to.Member, carriers[winner])
+	e.chosen.Store(to.Key(), carriers[winner])
 	if winner > 0 && !e.udpFailed.Swap(true) && e.OnFallback != nil {
 		e.OnFallback(to)
 	}
