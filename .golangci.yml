@@ -1,8 +1,8 @@
 version: "2"
 linters:
-  enable: [depguard, errorlint, gocritic, misspell, nolintlint, revive, thelper, unconvert, unparam]
+  enable: [depguard, errorlint, gocritic, nolintlint, revive, thelper, unconvert, unparam]
   settings:
-    misspell: { locale: UK, ignore-rules: [color] }
+    errorlint: { comparison: false } # readers return a bare io.EOF
     depguard:
       # Imports point down: launcher, bench, rm, node, net, core.
       rules:

@@ -7,7 +7,7 @@ all:
 
 # The race detector needs cgo; the product does not.
 test:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -count=1 -race ./...
 	go test -tags purego ./core/simd ./core/input ./core/mr
 
 lint:

@@ -15,10 +15,27 @@ import (
 
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/scaffold"
 )
 
 type commandLine struct {
 	Run runCommand `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
+	New newCommand `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
+}
+
+type newCommand struct {
+	Dir    string `arg:"" type:"path" help:"The directory to make."`
+	Source string `type:"path" placeholder:"CHECKOUT" help:"The checkout of ringmr to build on. Default: the one that this program was built from."`
+}
+
+func (c newCommand) run(out *console.Console) int {
+	name, err := scaffold.Write(c.Dir, c.Source)
+	if err != nil {
+		out.Warn("%v", err)
+		return statusUsage
+	}
+	out.Note("wrote %s; there, run\n  go test\n  CGO_ENABLED=0 go build\n  ./%s job.toml", c.Dir, name)
+	return statusDone
 }
 
 type runCommand struct {
@@ -43,15 +60,18 @@ func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	var line commandLine
 	parser := kong.Must(&line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
 		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp))
-	_, err := parser.Parse(arguments)
+	parsed, err := parser.Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
 	}
 	out := console.New(os.Stderr, line.Run.Quiet)
+	if err == nil && parsed.Selected().Name == "new" {
+		return line.New.run(out)
+	}
 	r := &run{runCommand: line.Run, console: out}
 	if err != nil {
 		r.JSON = slices.Contains(arguments, "--json")
-		err = errors.Join(err, errors.New("usage: mrlaunch [cluster.toml] job.toml [flags]; --help says more"))
+		err = errors.Join(err, errors.New("usage: mrlaunch [cluster.toml] job.toml [flags], or mrlaunch new DIR; --help says more"))
 	} else {
 		ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 		defer stop()

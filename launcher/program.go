@@ -9,9 +9,10 @@ import (
 	"syscall"
 
 	"github.com/ringmr/ringmr/launcher/config"
+	"github.com/ringmr/ringmr/launcher/scaffold"
 )
 
-const module = "github.com/ringmr/ringmr"
+const module = scaffold.Module
 
 // handOver lets the job's `program` take over mrlaunch's process. A user's program
 // passes over that key, so that `go run . job.toml` never runs an older build.

@@ -91,7 +91,7 @@ func walk(files []File, path string, ancestors []fs.FileInfo) ([]File, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		if info.Mode()&0o444 != 0o444 && unix.Access(path, unix.R_OK) == unix.EACCES { //nolint:errorlint // a bare errno
+		if info.Mode()&0o444 != 0o444 && unix.Access(path, unix.R_OK) == unix.EACCES {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: unix.EACCES}
 		}
 		return append(files, describe(path, info)), nil

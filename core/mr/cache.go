@@ -52,6 +52,7 @@ func (d Pairs[K, V]) Release() { call(d.release) }
 // each container then fetches it once, round the ring.
 type Side[T any] struct {
 	load    func(*Task) T
+	release func()
 	loading sync.Mutex
 	value   atomic.Pointer[T]
 }
@@ -69,12 +70,17 @@ func (s *Side[T]) Get(t *Task) T {
 	return *s.value.Load()
 }
 
+// Release frees the data, which no later stage may get. A loop that broadcasts in
+// every round calls it once it has collected something from that round.
+func (s *Side[T]) Release() { s.release() }
+
 // Broadcast makes side data of the pairs, in the form that build gives them.
 // Encoded, they may take a tenth of a container's memory.
 func Broadcast[K, V, T any](d Pairs[K, V], build func([]Pair[K, V]) T) *Side[T] {
 	c := newPairCodec[K, V](d.flow.plan)
 	stage := d.store(c)
-	return &Side[T]{load: func(t *Task) T {
+	p := d.flow.plan
+	return &Side[T]{release: func() { p.drop = append(p.drop, stage) }, load: func(t *Task) T {
 		if size, limit := t.thread.StoredBytes(stage), t.thread.Budget().Heap; size > int64(limit) {
 			t.thread.Fail(fmt.Errorf("side data of %s is more than the %s that a container has room for: use Join, or raise `memory`",
 				humanize.IBytes(uint64(size)), humanize.IBytes(uint64(limit))))

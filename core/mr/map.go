@@ -58,9 +58,10 @@ var errReadTwice = errors.New("a task's records and a key's values are streamed,
 func MapTask[T, K, V any](in Source[T], fn func(t *Task, records iter.Seq[T], emit func(K, V)) error) Pairs[K, V] {
 	return Pairs[K, V]{flow: fuse(in.records(), true, func(t *Task, open func(func(T)) func(), emit func(K, V)) func() {
 		var consume func(T) bool
+		var leftAt func() string // fn may be returning an error about that record
 		push := open(func(record T) {
 			if consume != nil && !consume(record) {
-				consume = nil
+				consume, leftAt = nil, t.thread.Pin()
 			}
 		})
 		return func() {
@@ -70,8 +71,9 @@ func MapTask[T, K, V any](in Source[T], fn func(t *Task, records iter.Seq[T], em
 					if read {
 						t.check(errReadTwice)
 					}
-					read, consume = true, yield
+					read, consume, leftAt = true, yield, nil
 					push()
+					t.thread.Where = leftAt
 				}, emit))
 			})
 		}

@@ -55,7 +55,14 @@ func ReduceTask[K, V, K2, V2 any](g Groups[K, V], fn func(t *Task, groups iter.S
 						t.check(errReadTwice)
 					}
 					read = true
-					s.eachKey(values.group, func(key K) bool { return yield(key, values) })()
+					var leftAt func() string
+					s.eachKey(values.group, func(key K) bool {
+						if !yield(key, values) {
+							leftAt = t.thread.Pin()
+						}
+						return leftAt == nil
+					})()
+					t.thread.Where = leftAt
 				}, emit))
 			})
 		}

@@ -86,7 +86,7 @@ func (s *Stream) err() error {
 func (s *Stream) Close() (int64, error) {
 	if s.full != nil {
 		close(s.full)
-		for range s.empty { //nolint:revive // waits for drain to end
+		for range s.empty { // waits for drain to end
 		}
 	}
 	s.write(s.current)

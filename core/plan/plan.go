@@ -76,6 +76,9 @@ func (s Stage) Reduces() bool {
 	return true
 }
 
+// HoldsOutput reports whether the stage's output stays on the hosts.
+func (s Stage) HoldsOutput() bool { return s.Sink == ToShuffle || s.Sink == ToStore }
+
 // Name is how messages call the stage.
 func (s Stage) Name() string {
 	kind := "map"

@@ -27,9 +27,10 @@ import (
 )
 
 const (
-	// ShortHeader is the size of the usual header, and MaxHeader of the other.
+	// ShortHeader is the size of the usual header.
 	ShortHeader = 3
-	MaxHeader   = 13
+	// MaxHeader is the size of the other.
+	MaxHeader = 13
 	// Long marks the long header.
 	Long = 0xff
 	// Slack is how far a word-sized load may reach beyond the last record.

@@ -69,7 +69,7 @@ func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env
 		Offers: make(chan struct{}, budget.Threads),
 		ctx:    ctx, env: env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
-	overdraft := mem.NewOverdraft(r.shrinkRings)
+	overdraft := mem.NewOverdraft(r.Spill)
 	for range budget.Threads {
 		ring, err := kvbuffer.NewRing(budget.Ring, space, &r.Counters)
 		if err != nil {
@@ -81,7 +81,8 @@ func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env
 	return r, nil
 }
 
-func (r *Runner) shrinkRings() (err error) {
+// Spill moves all map output to scratch, and leaves room for giant records.
+func (r *Runner) Spill() (err error) {
 	for _, t := range r.threads {
 		err = errors.Join(err, t.ring.Shrink(r.budget.LeanRing))
 	}

@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -95,6 +96,9 @@ func (t *Thread) eachBlock(feed io.ReadCloser, room func(record.Block) []byte, d
 // StoredBytes is the size of what a stage stored.
 func (t *Thread) StoredBytes(stage int) (n int64) {
 	_, held := t.runner.lookUp(stage)
+	if held == nil {
+		t.Fail(errors.New("side data was used after its release"))
+	}
 	for _, size := range held.Sizes {
 		n += size.Bytes
 	}

@@ -64,6 +64,15 @@ func (t *Thread) Fail(err error) {
 // Reject is Fail for an error that the current record caused.
 func (t *Thread) Reject(err error) { t.Fail(t.locate(err)) }
 
+// Pin returns a Where that goes on describing the current record.
+func (t *Thread) Pin() func() string {
+	if t.Where == nil {
+		return nil
+	}
+	place := t.Where()
+	return func() string { return place }
+}
+
 func (t *Thread) locate(err error) error {
 	if t.Where == nil {
 		return err
@@ -150,7 +159,7 @@ func (t *Thread) bind(stage *Stage, a plan.Attempt) {
 	t.area, t.buffer = mem.NewBuffer(area, t.overdraft), mem.NewBuffer(budget.Side/2, t.overdraft)
 	t.area.BeforeLoan = t.awaitTurn
 	t.sorter = sorter.New(t.area, t.space, &t.runner.Counters)
-	if stage.Sink == plan.ToShuffle || stage.Sink == plan.ToStore {
+	if stage.HoldsOutput() {
 		t.Collector = newCollector(t)
 	}
 	t.pipeline = stage.Open(t)

@@ -23,8 +23,8 @@ type quicCarrier struct {
 }
 
 type quicPeer struct {
-	dialing chan struct{} // held while conn is looked at or dialled
-	conn    *quic.Conn
+	dialling chan struct{} // held while conn is looked at or dialled
+	conn     *quic.Conn
 }
 
 type quicStream struct{ *quic.Stream }
@@ -94,11 +94,11 @@ func (q *quicCarrier) open(ctx context.Context, to Address) (Stream, error) {
 }
 
 func (q *quicCarrier) connect(ctx context.Context, to Address) (_ *quic.Conn, err error) {
-	entry, _ := q.peers.LoadOrStore(to.Key(), &quicPeer{dialing: make(chan struct{}, 1)})
+	entry, _ := q.peers.LoadOrStore(to.Key(), &quicPeer{dialling: make(chan struct{}, 1)})
 	peer := entry.(*quicPeer)
 	select {
-	case peer.dialing <- struct{}{}:
-		defer func() { <-peer.dialing }()
+	case peer.dialling <- struct{}{}:
+		defer func() { <-peer.dialling }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -61,6 +61,7 @@ func (r *replay) Execute(stages []*task.Stage) (outcome task.Outcome, err error)
 	r.update(func() { r.defined = last.ID })
 	if last.Sink == plan.ToDriver {
 		outcome.Records, err = r.collected.Take()
+		r.runner.Drop(last.ID)
 	}
 	return outcome, err
 }

@@ -126,7 +126,7 @@ func (w *worker) dispatch() {
 // work runs a slot's commands, and helps the other slots while it has none.
 func (w *worker) work(slot int, commands <-chan wire.Message) {
 	for {
-		for len(commands) == 0 && w.runner.Help(slot) { //nolint:revive // Help is the work
+		for len(commands) == 0 && w.runner.Help(slot) {
 		}
 		select {
 		case m := <-commands:

@@ -47,8 +47,6 @@ func (s *stage) complete() bool {
 	return s.done == len(s.work.Tasks) && s.open == 0 && len(s.unsynced) == 0
 }
 
-func (s *stage) holdsOutput() bool { return s.Sink == plan.ToShuffle || s.Sink == plan.ToStore }
-
 func (m *Master) startStage(planned plan.Stage) {
 	for _, id := range planned.Drop {
 		delete(m.context.Held, id)
@@ -86,7 +84,7 @@ func (m *Master) assign(slot *slot, t *plan.Task) {
 		return
 	}
 	s := m.current
-	if s.holdsOutput() && slot.batch == 0 {
+	if s.HoldsOutput() && slot.batch == 0 {
 		m.lastBatch++
 		slot.batch, s.open = m.lastBatch, s.open+1
 	}
@@ -177,7 +175,7 @@ func (m *Master) endStage() {
 		m.cut() // there was no input
 	}
 	switch {
-	case s.holdsOutput():
+	case s.HoldsOutput():
 		hold := wire.Hold{Stage: s.ID, Held: s.held}
 		for _, c := range m.ring {
 			hold.Ring = append(hold.Ring, wire.Holder{Container: c.ID, Host: c.Node, Address: c.address, Batches: s.batches[c]})
