@@ -24,7 +24,7 @@ linters:
           files: ["${base-path}/{core,net,node,rm}/**", "!$test"]
           deny: [{ pkg: github.com/ringmr/ringmr/bench }]
         below-launcher:
-          files: ["${base-path}/{core,net,node,rm,bench}/**", "!$test"]
+          files: ["${base-path}/{core,net,node,rm,bench}/**", "!$test", "!${base-path}/bench/programs/**"] # those stand for users'
           deny: [{ pkg: github.com/ringmr/ringmr/launcher }]
   exclusions:
     presets: [std-error-handling]

@@ -19,11 +19,9 @@ import (
 	"github.com/ringmr/ringmr/bench/meter"
 )
 
-const ringmr = "ringmr"
-
 // Suite is a run of the benchmarks, from the top of a checkout.
 type Suite struct {
-	Workloads []string `default:"terasort,wordcount,sessionize" enum:"terasort,wordcount,sessionize" help:"What to run."`
+	Workloads []string `default:"terasort,wordcount,sessionize" enum:"terasort,wordcount,sessionize,structs,pagerank,loop" help:"What to run: ${enum}."`
 	Peers     []string `default:"duckdb" enum:"duckdb,spark,hadoop,unix" help:"Whom to run beside: ${enum}."`
 	Runs      int      `default:"5" help:"Timed runs of each."`
 	Scale     float64  `default:"1" help:"Multiplies the size of the inputs."`
@@ -48,7 +46,7 @@ func (s Suite) Run(table io.Writer) error {
 	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
 		return err
 	}
-	fmt.Fprint(table, "| workload | system | median s | range s | times ringmr's | peak memory |\n|---|---|--:|--:|--:|--:|\n")
+	fmt.Fprint(table, "| workload | system | median s | range s | ratio | peak memory |\n|---|---|--:|--:|--:|--:|\n")
 	for _, w := range workloads {
 		if !slices.Contains(s.Workloads, w.name) {
 			continue
@@ -82,7 +80,10 @@ func (s Suite) race(w workload) ([]*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	contenders := s.contenders(w, in, out)
+	contenders, err := s.contenders(w, in, out)
+	if err != nil {
+		return nil, err
+	}
 	for round := range s.Runs + 1 {
 		for _, c := range contenders {
 			if err := clean(out); err != nil {
@@ -103,14 +104,42 @@ func (s Suite) race(w workload) ([]*contender, error) {
 	return contenders, clean(out)
 }
 
-func (s Suite) contenders(w workload, in, out string) []*contender {
-	contenders := []*contender{{name: ringmr, command: func() *exec.Cmd {
-		return exec.Command("bin/mrlaunch", os.DevNull, "--quiet", "--set", "job="+w.name, "--set", "input="+in, "--set", "output="+out)
-	}}}
-	for _, peer := range s.Peers {
-		contenders = append(contenders, &contender{name: peer, command: func() *exec.Cmd { return exec.Command("bench/peers/run", peer, w.name, in, out) }})
+func (s Suite) contenders(w workload, in, out string) (contenders []*contender, err error) {
+	add := func(name string, command ...string) {
+		contenders = append(contenders, &contender{name: name, command: func() *exec.Cmd { return exec.Command(command[0], command[1:]...) }})
 	}
-	return contenders
+	for _, way := range w.ways {
+		binary, err := s.build(way.program)
+		if err != nil {
+			return nil, err
+		}
+		command := []string{binary, os.DevNull, "--quiet"}
+		for _, setting := range append(way.settings, "input="+in, "output="+out) {
+			command = append(command, "--set", setting)
+		}
+		add(way.name, command...)
+	}
+	for _, peer := range s.Peers {
+		if slices.Contains(w.peers, peer) {
+			add(peer, "bench/peers/run", peer, w.name, in, out)
+		}
+	}
+	return contenders, nil
+}
+
+func (s Suite) build(program string) (binary string, err error) {
+	binary = filepath.Join(s.Dir, filepath.Base(program))
+	dir := program
+	if program == newModule {
+		dir = filepath.Join(s.Dir, "module")
+		if err = os.RemoveAll(dir); err == nil {
+			_, err = meter.Time(exec.Command("bin/mrlaunch", "new", dir))
+		}
+	}
+	if err == nil {
+		_, err = meter.Time(exec.Command("go", "build", "-C", dir, "-o", binary))
+	}
+	return binary, err
 }
 
 func (c *contender) run(timed bool) (err error) {

@@ -1,27 +1,75 @@
 package bench
 
 import (
+	"bufio"
 	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/ringmr/ringmr/bench/data"
 )
 
 // workload is a job with its input.
 type workload struct {
-	// name is also the job's, and the peers know it.
 	name     string
 	size     int64
 	generate data.Generator
+	// ways are ringmr's; times are compared with the first's.
+	ways  []way
+	peers []string
 	// digest is equal for outputs that agree.
 	digest func(output string) (string, error)
 	// expect, if set, is the digest that the output of an input must have.
 	expect func(input string) (string, error)
 }
 
+// way is one of ringmr's ways to do a workload.
+type way struct {
+	name string
+	// program is a package of the checkout, or newModule.
+	program  string
+	settings []string
+}
+
+// newModule stands for the module that `mrlaunch new` writes.
+const newModule = "new"
+
+func builtIn(job string) way { return way{"ringmr", "cmd/mrlaunch", []string{"job=" + job}} }
+
+var allPeers = []string{"duckdb", "spark", "hadoop", "unix"}
+
 var workloads = []workload{
-	{name: "terasort", size: 2e9, generate: data.Records, digest: digestRecords, expect: expectSorted},
-	{name: "wordcount", size: 1e9, generate: data.Dictionary, digest: data.DigestLines},
-	{name: "sessionize", size: 1e9, generate: data.Events, digest: data.DigestLines},
+	{name: "terasort", size: 2e9, generate: data.Records, ways: []way{builtIn("terasort")}, peers: allPeers, digest: digestRecords, expect: expectSorted},
+	{
+		name: "wordcount", size: 1e9, generate: data.Dictionary, peers: allPeers, digest: data.DigestLines,
+		ways: []way{builtIn("wordcount"), {"ringmr, a user's module", newModule, nil}},
+	},
+	{name: "sessionize", size: 1e9, generate: data.Events, ways: []way{builtIn("sessionize")}, peers: allPeers, digest: data.DigestLines},
+	{name: "structs", size: 1e9, generate: data.Events, digest: data.DigestLines, ways: []way{
+		{"ringmr, packed by hand", "bench/programs/structs", []string{"job=packed"}},
+		{"ringmr, structs", "bench/programs/structs", []string{"job=structs"}},
+	}},
+	{
+		name: "pagerank", size: 135e6, generate: data.Edges, peers: []string{"spark"}, digest: digestRanks,
+		ways: []way{{"ringmr", "examples/pagerank", []string{"args.rounds=10", "args.tolerance=0"}}},
+	},
+	{
+		name: "loop", size: 1e3, generate: data.Edges, digest: digestRanks,
+		ways: []way{{"ringmr, 1,000 rounds of PageRank", "examples/pagerank", []string{"args.rounds=1000", "args.tolerance=-1"}}},
+	},
+}
+
+// digestRanks weighs each rank by its page, to nine digits.
+func digestRanks(output string) (string, error) {
+	var pages, sum float64
+	err := data.Scan(output, bufio.ScanLines, func(line []byte) {
+		page, rank, _ := strings.Cut(string(line), "\t")
+		value, _ := strconv.ParseFloat(rank, 64)
+		pages, sum = pages+1, sum+value*float64(xxh3.HashString(page)%1000)
+	})
+	return fmt.Sprintf("%.0f pages weighing %.9g", pages, sum), err
 }
 
 const recordsDigest = "%d records with checksum %s, %d out of order"

@@ -76,7 +76,7 @@ func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
 		ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 		defer stop()
 		if err = r.run(ctx, jobs); err != nil && ctx.Err() != nil {
-			r.stopped, err = true, errors.New("stopped: "+context.Cause(ctx).Error())
+			r.stopped, err = true, errors.New("stopped by a signal; the output is as it was")
 		}
 	}
 	return r.report(err, time.Since(started), stdout)

@@ -11,8 +11,8 @@ import (
 	"github.com/ringmr/ringmr/launcher/config"
 )
 
-func listInputs(c *config.Job) (map[string][]input.File, error) {
-	inputs := map[string][]input.File{}
+func (r *run) listInputs() (map[string][]input.File, error) {
+	c, inputs := r.config, map[string][]input.File{}
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
 		files, err := input.List(c.Inputs[name].Dir, c.Inputs[name].Entries)
 		if missing, ok := errors.AsType[input.MissingError](err); ok {
@@ -20,7 +20,9 @@ func listInputs(c *config.Job) (map[string][]input.File, error) {
 		} else if err != nil {
 			return nil, c.Blame(config.InputKey(name), err.Error())
 		}
-		inputs[name] = files
+		if inputs[name] = files; len(files) == 0 && len(c.Inputs[name].Entries) > 0 {
+			r.console.Warn("%s has no files; names that start with _ or . are passed over", config.InputKey(name))
+		}
 	}
 	return inputs, nil
 }

@@ -7,6 +7,7 @@
 package launcher
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -60,7 +61,9 @@ func serveDaemon(stdout *os.File) error {
 		return err
 	}
 	link := wire.NewLink(os.Stdin, stdout, true)
-	node.Serve(link)
-	link.Flush()
+	defer link.Flush()
+	if err := node.Serve(link); errors.Is(err, wire.ErrSilent) {
+		return fmt.Errorf("the daemon gave up on a launcher that was suspended or cut off: %w", err)
+	}
 	return nil
 }

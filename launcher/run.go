@@ -85,7 +85,7 @@ func chooseJob(c *config.Job, jobs []mr.Job) (mr.Job, error) {
 // begin lists the input and claims the output.
 func (r *run) begin(job mr.Job) error {
 	c := r.config
-	inputs, err := listInputs(c)
+	inputs, err := r.listInputs()
 	if err != nil {
 		return err
 	}

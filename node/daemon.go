@@ -39,14 +39,14 @@ type daemon struct {
 	running    sync.WaitGroup
 }
 
-// Serve runs a daemon until its link ends, and then stops its containers.
-func Serve(link *wire.Link) {
+// Serve runs a daemon until its link ends, stops its containers, and returns why it ended.
+func Serve(link *wire.Link) error {
 	d := &daemon{link: link, containers: map[int]*container{}}
 	defer d.close()
 	for {
 		m, err := link.Receive()
 		if err != nil {
-			return
+			return err
 		}
 		switch m := m.(type) {
 		case wire.Configure:

@@ -15,8 +15,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/output"
@@ -73,9 +76,9 @@ func Begin(o Options) (*Transaction, error) {
 		return nil, err
 	}
 	t.dir = filepath.Join(home, self)
-	err = os.MkdirAll(t.path("new"), 0o777)
-	if err == nil {
-		err = os.MkdirAll(t.Marker(), 0o700)
+	if err = os.MkdirAll(home, 0o777); err == nil {
+		// The run's directory is private, as the output that it replaces may be.
+		err = errors.Join(os.MkdirAll(t.Marker(), 0o700), os.Mkdir(t.path("new"), 0o777))
 	}
 	if err != nil {
 		t.Abort()
@@ -107,14 +110,37 @@ func (t *Transaction) Protect(inputs []input.File) error {
 }
 
 func (t *Transaction) checkExisting() error {
-	if t.Direct || !exists(t.Path) {
+	if !exists(t.Path) {
 		return nil
+	}
+	if t.Direct {
+		return t.checkDirect()
 	}
 	if !t.Overwrite {
 		return fmt.Errorf("%s exists: choose another, or replace it with --overwrite", t.Path)
 	}
 	if _, err := checkAccounted(t.Path, t.Inputs); err != nil {
-		return fmt.Errorf("will not overwrite %s: %w", t.Path, err)
+		return fmt.Errorf("will not overwrite %s: %w; choose another output, or remove it yourself", t.Path, err)
+	}
+	if err := unix.Access(t.Path, unix.W_OK); err != nil {
+		return fmt.Errorf("cannot overwrite %s: %w", t.Path, err)
+	}
+	return nil
+}
+
+func (t *Transaction) checkDirect() error {
+	if exists(filepath.Join(t.Path, manifestName)) {
+		return fmt.Errorf("%s is the whole output of a job, so nothing is added to it", t.Path)
+	}
+	resolved := map[string]string{}
+	for _, f := range t.Inputs {
+		dir := filepath.Dir(f.Path)
+		if _, known := resolved[dir]; !known {
+			resolved[dir], _ = filepath.EvalSymlinks(dir) // a shard's may not be on this host
+		}
+		if strings.HasPrefix(resolved[dir]+"/", t.Path+"/") {
+			return fmt.Errorf("%s holds the input %s, so the job would read what it adds", t.Path, f.Name())
+		}
 	}
 	return nil
 }

@@ -100,13 +100,9 @@ func checkAccounted(dir string, inputs []input.File) (paths []string, err error)
 	for _, f := range inputs {
 		byInode[f.Inode] = append(byInode[f.Inode], f)
 	}
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == dir {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
+	err = walkInfo(dir, func(path string, info fs.FileInfo) error {
+		if path == dir {
+			return nil
 		}
 		name, _ := filepath.Rel(dir, path)
 		size, listed := sizes[name]
@@ -125,6 +121,15 @@ func checkAccounted(dir string, inputs []input.File) (paths []string, err error)
 		return nil
 	})
 	return paths, err
+}
+
+func walkInfo(dir string, do func(path string, info fs.FileInfo) error) error {
+	return filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		return do(path, info)
+	})
 }
 
 // removeOld deletes a replaced output, if a job wrote all that it holds.

@@ -3,8 +3,10 @@ package commit
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -46,6 +48,9 @@ func (t *Transaction) swap() error {
 	}
 	replacing := exists(t.Path)
 	if replacing {
+		if err := t.inheritAccess(staged); err != nil {
+			return err
+		}
 		if err := os.Rename(t.Path, old); err != nil {
 			return err
 		}
@@ -60,6 +65,36 @@ func (t *Transaction) swap() error {
 		return err
 	}
 	return removeOld(old)
+}
+
+// inheritAccess lets no one read the new output who could not read the old.
+func (t *Transaction) inheritAccess(staged string) error {
+	old, err := os.Stat(t.Path)
+	if err != nil {
+		return err
+	}
+	allowed := fs.ModePerm
+	err = walkInfo(t.Path, func(_ string, info fs.FileInfo) error {
+		allowed &= info.Mode() | 0o711
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	group := old.Sys().(*syscall.Stat_t).Gid
+	return walkInfo(staged, func(path string, info fs.FileInfo) error {
+		mode := info.Mode() & (allowed | ^fs.ModePerm)
+		if path == staged {
+			mode = old.Mode()
+		}
+		if info.Sys().(*syscall.Stat_t).Gid != group && os.Chown(path, -1, int(group)) != nil {
+			mode &^= 0o070
+		}
+		if mode == info.Mode() {
+			return nil
+		}
+		return os.Chmod(path, mode)
+	})
 }
 
 func (t *Transaction) addFiles() error {

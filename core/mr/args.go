@@ -67,3 +67,17 @@ func (p *Plan) refuseUnknownArgs() {
 		}
 	}
 }
+
+// refuseUnreadInputs only warns once stages have run, so as not to waste them.
+func (p *Plan) refuseUnreadInputs() {
+	for _, name := range p.settings.Inputs {
+		unread := &task.KeyError{Key: "inputs." + name, Problem: "the job does not read this input"}
+		switch {
+		case name == "" || slices.Contains(p.inputs, name):
+		case p.started:
+			p.Logf("%v", unread)
+		default:
+			p.fail(unread)
+		}
+	}
+}

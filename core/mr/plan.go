@@ -32,6 +32,7 @@ type Plan struct {
 	err      error
 
 	args    map[string]bool // those that the driver asked for
+	inputs  []string        // likewise
 	started bool
 
 	stages   int
@@ -65,6 +66,7 @@ func (p *Plan) drive(driver func(*Plan) error) (err error) {
 		p.fail(err)
 		return p.err
 	}
+	p.refuseUnreadInputs()
 	_, err = p.execute()
 	return err
 }

@@ -133,11 +133,15 @@ func (s *shuffle[K, V]) eachPair(t *Task, emit func(K, V)) func() {
 	}
 	return func() {
 		t.thread.EachSorted(func(c *task.Cursor) bool {
+			var groups int64
+			defer func() { t.thread.Count(counter.ReduceInputGroups, groups) }()
 			for cursor = c; c.Refill(); t.thread.Where = nil {
 				t.thread.Where = where
 				data, inOrder := c.Data, s.wholeOrder
 				for i, e := range c.Entries {
-					current = i
+					if current = i; !e.SameKey() {
+						groups++
+					}
 					key, order, value, end := record.Bounds(data, int(e.At))
 					if inOrder {
 						value, end = order, value

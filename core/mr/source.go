@@ -31,6 +31,7 @@ func (p *Plan) inputName(name []string) string {
 	if !slices.Contains(p.settings.Inputs, which) {
 		p.fail(&task.KeyError{Key: key, Problem: "the job reads this input, but it is not set"})
 	}
+	p.inputs = append(p.inputs, which)
 	return which
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // Without it, the assembly jumps to its portable twin.
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 //nolint:unused // the assembly reads it
 
 //go:noescape
 func mask(s *Set, p *byte, n int) uint64

@@ -128,7 +128,7 @@ func (h *host) start(ctx context.Context, configure wire.Configure, survey wire.
 	if h.Name == config.Localhost || h.Name == launcherName {
 		var theirs *wire.Link
 		h.link, theirs = wire.Pair()
-		go node.Serve(theirs)
+		go func() { _ = node.Serve(theirs) }() // it ends only when told to
 	} else {
 		if h.session, err = ssh.Start(ctx, h.Name, h.SSH); err != nil {
 			return err

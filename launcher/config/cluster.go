@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/ringmr/ringmr/launcher/ssh"
@@ -47,7 +48,7 @@ func readCluster(f *File) *Cluster {
 		if !t.has("name") {
 			t.fail("name", "every [[host]] needs this key")
 		}
-		names, err := ExpandHosts(t.text("name"))
+		names, err := ExpandHosts(strings.Join(t.list("name"), ","))
 		if err != nil {
 			t.fail("name", "%v", err)
 		}
@@ -86,7 +87,7 @@ func readHost(top, own table) Host {
 	return Host{
 		CPUs:    nearest(top, own, "cpus").count("cpus", 1, maxCPUs),
 		Memory:  nearest(top, own, "memory").size("memory", node.MinMemory),
-		Scratch: nearest(top, own, "scratch").paths("scratch"),
+		Scratch: nearest(top, own, "scratch").paths("scratch", "$HOME"),
 		SSH: ssh.Settings{
 			User:    nearest(topSSH, ownSSH, "user").text("user"),
 			Port:    nearest(topSSH, ownSSH, "port").count("port", 1, math.MaxUint16),

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"os"
+	"regexp"
 	"strings"
 
 	"github.com/ringmr/ringmr/core/input"
@@ -10,6 +12,8 @@ import (
 
 // maxPrefix leaves room in a file's name for the time, the run and the part.
 const maxPrefix = 100
+
+var variable = regexp.MustCompile(`\$\{?[A-Z]`)
 
 var jobKeys = []string{
 	"job", "program", "input", "inputs", "shards", "output", "reducers", "delimiter", "split_size",
@@ -47,17 +51,17 @@ func readJob(f *File) *Job {
 	t.allow(jobKeys...)
 	j := &Job{
 		File: f, Name: t.text("job"), Program: t.path("program"),
-		Inputs: map[string]Paths{}, Shards: t.paths("shards"), Output: t.path("output"),
+		Inputs: map[string]Paths{}, Shards: t.paths("shards", "$HOME"), Output: t.path("output"),
 		Reducers: t.count("reducers", 0, plan.MaxParts), ReducersSet: t.has("reducers"), SplitSize: t.size("split_size", 1),
-		Delimiter: t.text("delimiter"), Separator: cmp.Or(t.text("separator"), "\t"), Prefix: t.text("prefix"),
+		Delimiter: t.escaped("delimiter"), Separator: cmp.Or(t.escaped("separator"), "\t"), Prefix: t.text("prefix"),
 		Timestamp: t.flag("timestamp"), Direct: t.flag("direct"), Args: map[string]string{},
 	}
 	if t.has("input") || t.has("shards") {
-		j.Inputs[""] = t.paths("input")
+		j.Inputs[""] = t.paths("input", os.Getenv("HOME"))
 	}
 	inputs, args := t.table("inputs"), t.table("args")
 	for _, name := range inputs.names() {
-		if j.Inputs[name] = inputs.paths(name); name == "" {
+		if j.Inputs[name] = inputs.paths(name, os.Getenv("HOME")); name == "" {
 			inputs.fail(name, "an input needs a name")
 		}
 	}
@@ -69,6 +73,8 @@ func readJob(f *File) *Job {
 		t.fail("output", "this key must stand above the first [table]")
 	case !t.has("output"):
 		t.fail("output", "every job needs this key, the directory to make")
+	case variable.MatchString(t.text("output")):
+		t.fail("output", "variables are not expanded here: let the shell do that, with --set output=...")
 	case len(j.Delimiter) > input.MaxDelimiter:
 		t.fail("delimiter", "it may have %d bytes at most", input.MaxDelimiter)
 	case len(j.Prefix) > maxPrefix || input.Hidden(j.Prefix) || strings.ContainsAny(j.Prefix, "/\x00"):

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -67,7 +69,7 @@ func (t table) value(key string) any {
 }
 
 func (t table) wrong(key, want string) {
-	got := fmt.Sprintf("%.80v", t.value(key))
+	got := fmt.Sprintf("%.80s", fmt.Sprint(t.value(key)))
 	switch value := t.value(key).(type) {
 	case string:
 		got = fmt.Sprintf("%.80q", value)
@@ -107,10 +109,20 @@ func (t table) tables(key string) (tables []table) {
 // text returns "" for a key that is not there.
 func (t table) text(key string) string {
 	text, ok := t.value(key).(string)
-	if t.has(key) && (!ok || text == "") {
+	if t.has(key) && !ok {
 		t.wrong(key, "some text in quotes")
+	} else if ok && text == "" {
+		t.fail(key, "it is empty")
 	}
 	return text
+}
+
+// escaped is text in which \t and the like mean the same however they were quoted.
+func (t table) escaped(key string) string {
+	if text, err := strconv.Unquote(`"` + t.text(key) + `"`); err == nil {
+		return text
+	}
+	return t.text(key)
 }
 
 // scalar returns a value of any plain type as text.
@@ -150,8 +162,14 @@ type Paths struct {
 	Entries []string
 }
 
-func (t table) paths(key string) Paths {
+// paths puts home in place of a leading ~.
+func (t table) paths(key, home string) Paths {
 	paths := Paths{t.dir(key), t.list(key)}
+	for i, entry := range paths.Entries {
+		if rest, ok := strings.CutPrefix(entry+"/", "~/"); ok {
+			paths.Entries[i] = filepath.Join(home, rest)
+		}
+	}
 	if t.has(key) && len(paths.Entries) == 0 {
 		t.wrong(key, "at least one path")
 	}
@@ -160,7 +178,7 @@ func (t table) paths(key string) Paths {
 
 func (t table) path(key string) string {
 	if path := t.text(key); path != "" {
-		return resolve(t.dir(key), path)
+		return resolve(t.dir(key), t.paths(key, os.Getenv("HOME")).Entries[0])
 	}
 	return ""
 }

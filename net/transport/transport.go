@@ -154,7 +154,7 @@ func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
 		func(ctx context.Context, i int) (Stream, error) { return carriers[i].open(ctx, to) },
 		func(s Stream) { _ = s.Close() })
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot reach %s: %w", e.address.Host, to.Host, err)
+		return nil, fmt.Errorf("%s cannot reach %s at %v (`network` chooses the addresses): %w", e.address.Host, to.Host, to.IPs, err)
 	}
 	e.chosen.Store(to.Key(), carriers[winner])
 	if winner > 0 && !e.udpFailed.Swap(true) && e.OnFallback != nil {

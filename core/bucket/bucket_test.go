@@ -1,0 +1,49 @@
+package bucket
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"sort"
+	"testing"
+)
+
+func TestHashIsFrozen(t *testing.T) {
+	// XXH3-64 of nothing is 0x2d06800538d394c2.
+	if got := HashPartition(nil, 1<<16); got != 0x94c2 {
+		t.Errorf("got %x", got)
+	}
+}
+
+func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for _, prefix := range []string{"", "https://example.org/pages/"} {
+		keys := make([][]byte, 20_000)
+		for i := range keys {
+			keys[i] = []byte(prefix)
+			for range 4 + r.IntN(20) {
+				keys[i] = append(keys[i], "\x00\x00\x00a\xff"[r.IntN(5)])
+			}
+		}
+		cuts := Cut(slices.Clone(keys[:4000]), 1, 40)
+		keys = append(keys, nil, []byte("h"), []byte("z"), cuts.Keys[3])
+		router, words, ranges := NewRouter(cuts), make([]uint64, len(keys)), make([]uint32, len(keys))
+		for i, key := range keys {
+			words[i] = router.Word(key)
+			if quick, ok := router.QuickWord(key); ok && quick != words[i] {
+				t.Fatalf("the words of %q differ", key)
+			}
+		}
+		router.Route(ranges, words, func(i int) []byte { return keys[i] })
+		sizes := make([]int, cuts.Ranges())
+		for i, key := range keys {
+			want := sort.Search(len(cuts.Keys), func(c int) bool { return bytes.Compare(cuts.Keys[c], key) > 0 })
+			if sizes[want]++; int(ranges[i]) != want {
+				t.Fatalf("%q went to %d, not %d", key, ranges[i], want)
+			}
+		}
+		if slices.Max(sizes) > 3*len(keys)/40 {
+			t.Errorf("uneven ranges: %v", sizes)
+		}
+	}
+}

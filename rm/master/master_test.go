@@ -1,0 +1,69 @@
+package master
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/output"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/rm"
+)
+
+func describeActions(actions []Action) string {
+	var lines []string
+	for _, action := range actions {
+		line := strings.TrimPrefix(fmt.Sprintf("%T", action), "master.")
+		switch a := action.(type) {
+		case Send:
+			if assign, ok := a.Message.(wire.Assign); ok {
+				line = fmt.Sprintf("%d runs %s as %d", a.Container, assign.Attempt.Task.Pieces[0].Data, assign.Attempt.ID)
+			}
+		case Finish:
+			line = fmt.Sprint("Finish ", a.Err)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, ", ")
+}
+
+func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
+	split := func(name, host string) plan.Split { return plan.Split{Data: []byte(name), Hosts: []string{host}} }
+	stage := plan.Stage{ID: 1, Sink: plan.ToOutput, Legs: []plan.Leg{{Source: plan.Custom, Splits: []plan.Split{split("x", "b"), split("y", "b"), split("z", "a")}}}}
+	done := func(container, attempt int) Event {
+		return Heard{container, wire.Done{Attempt: attempt, Result: task.Result{Files: make([]output.Staged, 1), Counters: counter.Set{"n": 1}}}}
+	}
+	m := New("job", nil, 0)
+	for _, step := range []struct {
+		event Event
+		want  string
+	}{
+		{Submit{[]plan.Stage{stage}}, "Ask"},
+		{Granted{rm.Container{ID: 1, Node: "a"}}, ""},
+		{Granted{rm.Container{ID: 2, Node: "b"}}, ""},
+		{Heard{1, wire.Ready{Slots: 1}}, ""},
+		{Heard{2, wire.Ready{Slots: 1}}, "1 runs z as 1, 2 runs x as 2"},
+		{done(1, 1), "1 runs y as 3"},
+		{done(1, 1), ""},
+		{Heard{1, wire.Synced{Attempt: 1}}, "Commit"},
+		{Heard{1, wire.Synced{Attempt: 1}}, ""},
+		{done(2, 2), ""},
+		{done(1, 3), ""},
+		{Heard{2, wire.Synced{Attempt: 2}}, "Commit"},
+		{Heard{1, wire.Synced{Attempt: 3}}, "Commit, Finish <nil>"},
+		{Submit{[]plan.Stage{stage}}, "1 runs z as 4, 2 runs x as 5"},
+		{done(2, 5), "2 runs y as 6"},
+		{Heard{2, wire.Synced{Attempt: 5, Error: "no space"}}, "Finish writing the output on b failed: no space"},
+		{Lost{1, "gone"}, ""},
+	} {
+		if got := describeActions(m.Step(step.event)); got != step.want {
+			t.Fatalf("%+v: got %q, want %q", step.event, got, step.want)
+		}
+	}
+	if m.Counters["n"] != 4 {
+		t.Errorf("counted %d attempts", m.Counters["n"])
+	}
+}
