@@ -17,7 +17,7 @@ func TestHashIsFrozen(t *testing.T) {
 
 func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, prefix := range []string{"", "https://example.org/pages/"} {
+	for _, prefix := range []string{"", "id", "https://example.org/pages/"} {
 		keys := make([][]byte, 20_000)
 		for i := range keys {
 			keys[i] = []byte(prefix)
@@ -29,10 +29,7 @@ func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
 		keys = append(keys, nil, []byte("h"), []byte("z"), cuts.Keys[3])
 		router, words, ranges := NewRouter(cuts), make([]uint64, len(keys)), make([]uint32, len(keys))
 		for i, key := range keys {
-			words[i] = router.Word(key)
-			if quick, ok := router.QuickWord(key); ok && quick != words[i] {
-				t.Fatalf("the words of %q differ", key)
-			}
+			router.Words(words[i:i+1], slices.Concat(key, []byte("slack for a word")[:i%16]), []Stretch{{0, uint32(len(key))}})
 		}
 		router.Route(ranges, words, func(i int) []byte { return keys[i] })
 		sizes := make([]int, cuts.Ranges())

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/zeebo/xxh3"
@@ -18,6 +19,7 @@ func HashPartition(key []byte, parts int) int { return int(xxh3.Hash(key) % uint
 type Router struct {
 	cuts   [][]byte
 	prefix []byte
+	head   uint64   // the first word of prefix
 	words  []uint64 // of the cuts, in order
 	tree   []uint64 // the same as an implicit binary tree, rooted at 1
 }
@@ -27,6 +29,7 @@ func NewRouter(c Cuts) *Router {
 	r := &Router{cuts: c.Keys, tree: make([]uint64, 1<<bits.Len(uint(len(c.Keys))))}
 	if n := len(c.Keys); n > 1 {
 		r.prefix = c.Keys[0][:commonPrefix(c.Keys[0], c.Keys[n-1])]
+		r.head = firstWord(slices.Grow(slices.Clip(r.prefix), 8))
 	}
 	for _, key := range c.Keys {
 		r.words = append(r.words, r.Word(key))
@@ -41,13 +44,25 @@ func NewRouter(c Cuts) *Router {
 	return r
 }
 
-// QuickWord is Word for the usual case, in which the cuts share no prefix and key
-// has capacity for eight bytes. It is small enough to be inlined.
-func (r *Router) QuickWord(key []byte) (word uint64, ok bool) {
-	if len(r.prefix) > 0 || cap(key) < 8 {
-		return 0, false
+// firstWord needs key to have capacity for eight bytes.
+func firstWord(key []byte) uint64 {
+	return binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * uint(len(key))))
+}
+
+// Stretch locates a key.
+type Stretch struct{ Start, End uint32 }
+
+// Words sets words[i] to the Word of keys[i], which lies in data.
+func (r *Router) Words(words []uint64, data []byte, keys []Stretch) {
+	n := len(r.prefix)
+	for i, at := range keys[:len(words)] {
+		key := data[at.Start:at.End]
+		if n <= min(len(key), 8) && cap(key) >= n+8 && firstWord(key[:n]) == r.head {
+			words[i] = firstWord(key[n:])
+		} else {
+			words[i] = r.Word(key)
+		}
 	}
-	return binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * uint(len(key)))), true
 }
 
 // Word returns a number that never decreases as keys ascend.

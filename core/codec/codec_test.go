@@ -49,6 +49,8 @@ func TestOrderAndRoundTrip(t *testing.T) {
 	ascending(t, math.Inf(-1), -1e300, -1e-300, 0, 5e-324, 1, math.Inf(1))
 	ascending[float32](t, -2.5, -1, 0, 0.1)
 	ascending(t, "", "\x00", "\x00\x00", "\x00\x01", "\x00\xff", "a", "a\x00", "ab", "\xff")
+	ascending(t, "seven b\x00", "seven by\x00", "seven bytes and\x00", "seven bytes and\x00.", "seven bytes and.")
+	ascending[uint32](t, 0, 1<<31, math.MaxUint32)
 	ascending(t, []byte{0}, []byte{0, 0}, []byte{1})
 	ascending(t, [3]byte{0, 9, 9}, [3]byte{1, 0, 0})
 	ascending(t, [2]int16{-1, 5}, [2]int16{0, -5})

@@ -54,6 +54,10 @@ func (d *Decoder[T]) Decode(src []byte) T {
 		word = be.Uint64(src) ^ signBit
 	case asUint64:
 		word = be.Uint64(src)
+	case asInt32:
+		word = uint64(be.Uint32(src) ^ signBit>>32)
+	case asUint32:
+		word = uint64(be.Uint32(src))
 	default:
 		d.start(src, unsafe.Pointer(&d.result))
 		return d.result
@@ -106,6 +110,10 @@ func (d *decoder) alloc(size, align int) []byte {
 }
 
 func (d *decoder) own(b []byte) []byte {
+	if n := len(d.slab); cap(d.slab)-n > 16 && mem.CopyShort(&d.slab[:n+1][n], mem.String(b)) {
+		d.slab = d.slab[:n+len(b)]
+		return d.slab[n:len(d.slab):len(d.slab)]
+	}
 	owned := d.alloc(len(b), 1)
 	copy(owned, b)
 	return owned

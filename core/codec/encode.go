@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"strings"
 	"time"
 	"unsafe"
@@ -21,6 +22,7 @@ type sliceHeader struct {
 // Encoder encodes values of one type. It belongs to one thread.
 type Encoder[T any] struct {
 	shortcut shortcut
+	size     uintptr // of a shortcut's field
 	layout   *Layout
 	buffer   []byte
 	word     [8]byte
@@ -28,7 +30,13 @@ type Encoder[T any] struct {
 }
 
 // NewEncoder returns an encoder for a layout compiled from T.
-func NewEncoder[T any](l *Layout) *Encoder[T] { return &Encoder[T]{shortcut: l.shortcut(), layout: l} }
+func NewEncoder[T any](l *Layout) *Encoder[T] {
+	e := &Encoder[T]{shortcut: l.shortcut(), layout: l, buffer: make([]byte, 0, 256)}
+	if e.shortcut != noShortcut {
+		e.size = l.ops[0].size
+	}
+	return e
+}
 
 // Encode returns the encoding of v, which goes stale with v's bytes or at the next call.
 func (e *Encoder[T]) Encode(v T) string {
@@ -42,15 +50,19 @@ func (e *Encoder[T]) encode(v T) string {
 	switch e.shortcut {
 	case asMemory:
 		e.value = v
-		return unsafe.String((*byte)(unsafe.Pointer(&e.value)), e.layout.ops[0].size)
+		return unsafe.String((*byte)(unsafe.Pointer(&e.value)), e.size)
 	case asInt64:
 		be.PutUint64(e.word[:], *(*uint64)(unsafe.Pointer(&v))^signBit)
 	case asUint64:
 		be.PutUint64(e.word[:], *(*uint64)(unsafe.Pointer(&v)))
+	case asInt32:
+		be.PutUint32(e.word[:], *(*uint32)(unsafe.Pointer(&v))^signBit>>32)
+	case asUint32:
+		be.PutUint32(e.word[:], *(*uint32)(unsafe.Pointer(&v)))
 	default:
 		return e.layout.encode(&e.buffer, unsafe.Pointer(&v))
 	}
-	return unsafe.String(&e.word[0], len(e.word))
+	return unsafe.String(&e.word[0], e.size)
 }
 
 func (l *Layout) encode(buffer *[]byte, p unsafe.Pointer) string {
@@ -148,6 +160,9 @@ func (l *Layout) appendText(dst []byte, s string, last bool) []byte {
 	if l.mode == Value {
 		return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 	}
+	if n := len(dst); cap(dst)-n >= 18 && mem.CopyShort(&dst[:n+1][n], s) && !hasZero((*[16]byte)(dst[n:n+16]), len(s)) {
+		return append(dst[:n+len(s)], 0, 1)
+	}
 	for {
 		zero := strings.IndexByte(s, 0)
 		if zero < 0 {
@@ -155,6 +170,14 @@ func (l *Layout) appendText(dst []byte, s string, last bool) []byte {
 		}
 		dst, s = append(append(dst, s[:zero]...), 0, 0xff), s[zero+1:]
 	}
+}
+
+// hasZero reports whether one of the first n bytes is zero.
+func hasZero(b *[16]byte, n int) bool {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	low, high := binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:])
+	first := bits.TrailingZeros64((low - ones) &^ low & tops)
+	return first+first/64*bits.TrailingZeros64((high-ones)&^high&tops) < 8*n
 }
 
 func (l *Layout) appendSlice(dst []byte, o *op, s sliceHeader) []byte {

@@ -187,6 +187,8 @@ const (
 	asMemory
 	asInt64
 	asUint64
+	asInt32
+	asUint32
 )
 
 func (l *Layout) shortcut() shortcut {
@@ -202,6 +204,10 @@ func (l *Layout) shortcut() shortcut {
 		return asInt64
 	case o.kind == kindUint && o.size == 8:
 		return asUint64
+	case o.kind == kindInt && o.size == 4:
+		return asInt32
+	case o.kind == kindUint && o.size == 4:
+		return asUint32
 	}
 	return noShortcut
 }

@@ -1,6 +1,8 @@
 package mr
 
 import (
+	"slices"
+
 	"github.com/ringmr/ringmr/core/codec"
 	"github.com/ringmr/ringmr/core/combine"
 	"github.com/ringmr/ringmr/core/mem"
@@ -50,4 +52,13 @@ func (s *shuffle[K, V]) openCombiner(t *Task, out *sink[K, V]) (emitted func() i
 		}
 	}
 	return emitted
+}
+
+// foldRight groups the other way than the engine does, to expose a function that is not associative.
+func foldRight[V any](values []V, fn func(a, b V) V) V {
+	total := values[len(values)-1]
+	for _, value := range slices.Backward(values[:len(values)-1]) {
+		total = fn(value, total)
+	}
+	return total
 }

@@ -2,6 +2,7 @@ package mr
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/ringmr/ringmr/core/codec"
 	"github.com/ringmr/ringmr/core/counter"
@@ -79,6 +80,9 @@ func (g Groups[K, V]) Pairs() Pairs[K, V] {
 		values, combine := s.newValues(t), s.combiner()
 		return s.eachKey(values.group, func(key K) bool {
 			total, _ := values.Next()
+			if s.plan.settings.Checks.CombineEvery > 0 {
+				total = foldRight(append([]V{total}, slices.Collect(values.All())...), combine)
+			}
 			for values.more() {
 				value, _ := values.Next()
 				total = combine(total, value)

@@ -28,7 +28,7 @@ type Collector struct {
 	capacity    int
 	data        [batchBytes + record.Slack]byte
 	bounds      [batchRecords + 1]uint32
-	keys        [batchRecords]stretch
+	keys        [batchRecords]bucket.Stretch
 	words       [batchRecords]uint64
 	buckets     [batchRecords]uint32
 
@@ -41,9 +41,6 @@ type Collector struct {
 	unrouted kvbuffer.Size
 	added    int64
 }
-
-// stretch locates a key.
-type stretch struct{ start, end uint32 }
 
 func newCollector(t *Thread) *Collector {
 	c := &Collector{thread: t, capacity: min(batchBytes, t.ring.MaxInMemory())}
@@ -67,7 +64,7 @@ func (c *Collector) Add(key, order, value string) {
 		}
 	}
 	at := c.used + record.PutHeader(c.data[c.used:], len(key), len(order), len(value))
-	c.keys[c.count] = stretch{uint32(at), uint32(at + len(key))}
+	c.keys[c.count] = bucket.Stretch{Start: uint32(at), End: uint32(at + len(key))}
 	if !mem.CopyShort(&c.data[at], key) {
 		copy(c.data[at:], key)
 	}
@@ -107,7 +104,7 @@ func (c *Collector) flush() {
 
 // route finds the buckets of the first of c.keys, which lie in data.
 func (c *Collector) route(buckets []uint32, data []byte) {
-	key := func(i int) []byte { return data[c.keys[i].start:c.keys[i].end] }
+	key := func(i int) []byte { return data[c.keys[i].Start:c.keys[i].End] }
 	if c.router == nil {
 		for i := range buckets {
 			if buckets[i] = c.only; c.sampler != nil {
@@ -117,12 +114,7 @@ func (c *Collector) route(buckets []uint32, data []byte) {
 		return
 	}
 	words := c.words[:len(buckets)]
-	for i := range words {
-		var quick bool
-		if words[i], quick = c.router.QuickWord(key(i)); !quick {
-			words[i] = c.router.Word(key(i))
-		}
-	}
+	c.router.Words(words, data, c.keys[:])
 	c.router.Route(buckets, words, key)
 	parts, ranges := c.cuts.Partitions, c.cuts.Ranges()
 	if partition := c.thread.pipeline.Partition; partition != nil {
@@ -149,7 +141,7 @@ func (c *Collector) addLarge(key, order, value []byte) {
 		c.awaitCuts()
 	}
 	var header [record.MaxHeader]byte
-	c.keys[0] = stretch{0, uint32(len(key))}
+	c.keys[0] = bucket.Stretch{End: uint32(len(key))}
 	c.route(c.buckets[:1], key)
 	t.check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
 	c.added++
