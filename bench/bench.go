@@ -21,8 +21,8 @@ import (
 
 // Suite is a run of the benchmarks, from the top of a checkout.
 type Suite struct {
-	Workloads []string `default:"terasort,wordcount,sessionize" enum:"terasort,wordcount,sessionize,structs,pagerank,loop" help:"What to run: ${enum}."`
-	Peers     []string `default:"duckdb" enum:"duckdb,spark,hadoop,unix" help:"Whom to run beside: ${enum}."`
+	Workloads []string `default:"terasort,wordcount,sessionize" enum:"terasort,wordcount,sessionize,pipes,kmers,files,structs,pagerank,loop" help:"What to run: ${enum}."`
+	Peers     []string `default:"duckdb" enum:"duckdb,spark,hadoop,unix,kmc" help:"Whom to run beside: ${enum}."`
 	Runs      int      `default:"5" help:"Timed runs of each."`
 	Scale     float64  `default:"1" help:"Multiplies the size of the inputs."`
 	Dir       string   `default:"out/bench" type:"path" help:"Where inputs are kept and outputs written."`
@@ -70,7 +70,9 @@ func (s Suite) Run(table io.Writer) error {
 func (s Suite) race(w workload) ([]*contender, error) {
 	in, out := filepath.Join(s.Dir, fmt.Sprintf("%s-%d", w.name, w.size)), filepath.Join(s.Dir, "output")
 	_, err := os.Stat(in)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && w.fileSize > 0 {
+		err = data.WriteFiles(in, w.generate, w.size, w.fileSize)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		err = data.WriteFile(in, w.generate, w.size)
 	}
 	var want string

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type workload struct {
 	name     string
 	size     int64
 	generate data.Generator
+	// fileSize, if set, makes the input a directory of many files.
+	fileSize int
 	// ways are ringmr's; times are compared with the first's.
 	ways  []way
 	peers []string
@@ -47,6 +50,12 @@ var workloads = []workload{
 		ways: []way{builtIn("wordcount"), {"ringmr, a user's module", newModule, nil}},
 	},
 	{name: "sessionize", size: 1e9, generate: data.Events, ways: []way{builtIn("sessionize")}, peers: allPeers, digest: data.DigestLines},
+	{
+		name: "pipes", size: 1e9, generate: data.Events, peers: []string{"unix"}, digest: data.DigestLines,
+		ways: []way{{"ringmr, cat and cat", "cmd/mrlaunch", []string{"mapper=cat", "reducer=cat"}}},
+	},
+	{name: "kmers", size: 1e6 * data.ReadSize, generate: data.Reads, ways: []way{builtIn("kmers")}, peers: []string{"kmc"}, digest: data.DigestLines},
+	{name: "files", size: 1e8, fileSize: 1000, generate: data.Words, ways: []way{builtIn("wordcount")}, peers: []string{"unix"}, digest: countWords},
 	{name: "structs", size: 1e9, generate: data.Events, digest: data.DigestLines, ways: []way{
 		{"ringmr, packed by hand", "bench/programs/structs", []string{"job=packed"}},
 		{"ringmr, structs", "bench/programs/structs", []string{"job=structs"}},
@@ -59,6 +68,20 @@ var workloads = []workload{
 		name: "loop", size: 1e3, generate: data.Edges, digest: digestRanks,
 		ways: []way{{"ringmr, 1,000 rounds of PageRank", "examples/pagerank", []string{"args.rounds=1000", "args.tolerance=-1"}}},
 	},
+}
+
+// countWords takes lines of a word and its count, or text.
+func countWords(output string) (string, error) {
+	words := 0
+	err := data.Scan(output, bufio.ScanLines, func(line []byte) {
+		if _, count, counted := strings.Cut(string(line), "\t"); counted {
+			n, _ := strconv.Atoi(count)
+			words += n
+		} else {
+			words += len(bytes.Fields(line))
+		}
+	})
+	return fmt.Sprint(words, " words"), err
 }
 
 // digestRanks weighs each rank by its page, to nine digits.

@@ -14,13 +14,16 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
 	"github.com/ringmr/ringmr/launcher/scaffold"
+	"github.com/ringmr/ringmr/launcher/streaming"
 )
 
 type commandLine struct {
-	Run runCommand `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
-	New newCommand `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
+	Run       runCommand `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
+	Streaming struct{}   `cmd:"" help:"Run a job given by Hadoop Streaming's command line."`
+	New       newCommand `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
 }
 
 type newCommand struct {
@@ -39,7 +42,11 @@ func (c newCommand) run(out *console.Console) int {
 }
 
 type runCommand struct {
-	Files     []string `arg:"" name:"file" help:"cluster.toml and job.toml, or job.toml alone to run on this machine."`
+	Files []string `arg:"" name:"file" help:"cluster.toml and job.toml, or job.toml alone to run on this machine."`
+	runFlags
+}
+
+type runFlags struct {
 	Set       []string `sep:"none" placeholder:"KEY=VALUE" help:"Set a key of either file, such as reducers=8, memory=4GiB or args.gap=60."`
 	Overwrite bool     `help:"Replace the output, if a job wrote all that it holds."`
 	JSON      bool     `help:"Print the result to stdout as one JSON object."`
@@ -55,31 +62,64 @@ Exit status: 0 done, 1 the job failed, 2 bad usage, configuration or paths, 75 s
 
 Jobs: `
 
-func command(arguments []string, jobs []mr.Job, stdout *os.File) int {
+const usage = "usage: mrlaunch [cluster.toml] job.toml [flags]; --help says more"
+
+// obey runs a command line, and returns the exit status.
+func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	started := time.Now()
 	var line commandLine
-	parser := kong.Must(&line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
-		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp))
-	parsed, err := parser.Parse(arguments)
-	if err == nil && len(line.Run.Files) > 2 {
-		err = errors.New("too many files")
-	}
-	out := console.New(os.Stderr, line.Run.Quiet)
-	if err == nil && parsed.Selected().Name == "new" {
-		return line.New.run(out)
-	}
-	r := &run{runCommand: line.Run, console: out}
-	if err != nil {
-		r.JSON = slices.Contains(arguments, "--json")
-		err = errors.Join(err, errors.New("usage: mrlaunch [cluster.toml] job.toml [flags], or mrlaunch new DIR; --help says more"))
+	var load loader
+	var err error
+	if len(arguments) > 0 && arguments[0] == "streaming" {
+		load, err = parseStreaming(arguments[1:], &line.Run.runFlags, stdout)
 	} else {
+		load, err = line.parse(arguments, jobs, stdout)
+	}
+	r := &run{runFlags: line.Run.runFlags, console: console.New(os.Stderr, line.Run.Quiet)}
+	switch {
+	case err != nil:
+		r.JSON = slices.Contains(arguments, "--json")
+	case line.New.Dir != "":
+		return line.New.run(r.console)
+	default:
 		ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 		defer stop()
-		if err = r.run(ctx, jobs); err != nil && ctx.Err() != nil {
+		if err = r.run(ctx, load, jobs); err != nil && ctx.Err() != nil {
 			r.stopped, err = true, errors.New("stopped by a signal; the output is as it was")
 		}
 	}
 	return r.report(err, time.Since(started), stdout)
+}
+
+func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, error) {
+	if slices.Equal(arguments, []string{"help"}) {
+		arguments = []string{"--help"}
+	}
+	_, err := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
+		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp)).Parse(arguments)
+	if err == nil && len(line.Run.Files) > 2 {
+		err = errors.New("too many files")
+	}
+	if err != nil {
+		return nil, errors.Join(err, errors.New(usage))
+	}
+	return func() (*config.Cluster, *config.Job, error) {
+		files := append([]string{""}, line.Run.Files...)
+		return config.Load(files[len(files)-2], files[len(files)-1], line.Run.Set)
+	}, nil
+}
+
+// parseStreaming takes an optional cluster.toml first, and mrlaunch's flags among Hadoop's.
+func parseStreaming(arguments []string, flags *runFlags, stdout *os.File) (loader, error) {
+	var inventory string
+	if len(arguments) > 0 && strings.HasSuffix(arguments[0], ".toml") {
+		inventory, arguments = arguments[0], arguments[1:]
+	}
+	line, own, err := streaming.Parse(arguments)
+	if err == nil {
+		_, err = kong.Must(flags, kong.Name("mrlaunch streaming [cluster.toml] OPTIONS"), kong.Writers(stdout, os.Stderr), kong.Description(streaming.Help)).Parse(own)
+	}
+	return func() (*config.Cluster, *config.Job, error) { return line.Load(inventory, flags.Set) }, err
 }
 
 // printHelp adds the flags of run to the program's own help.

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/ssh"
 	"github.com/ringmr/ringmr/net/wire"
@@ -35,7 +36,7 @@ func Main(jobs ...mr.Job) {
 	case len(arguments) == 1 && arguments[0] == ssh.DaemonArgument:
 		exit(serveDaemon(stdout))
 	default:
-		os.Exit(command(arguments, jobs, stdout))
+		os.Exit(obey(arguments, jobs, stdout))
 	}
 }
 
@@ -53,7 +54,7 @@ func serveWorker(jobs []mr.Job) error {
 	if err != nil {
 		return err
 	}
-	return worker.Serve(link, jobs)
+	return worker.Serve(link, append(jobs, command.Job))
 }
 
 func serveDaemon(stdout *os.File) error {

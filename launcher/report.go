@@ -47,6 +47,7 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 	case err == nil:
 		result.State, result.Output, status = "succeeded", r.config.Output, statusDone
 		r.console.Note("%s", result.summary(r.spec.Name))
+		r.warnOfGaps(result.Counters)
 	case r.stopped:
 		result.State, status = "stopped", statusStopped
 	case misconfigured || !r.launched && !errors.Is(err, task.ErrPanic):
@@ -63,6 +64,19 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 		}
 	}
 	return status
+}
+
+// warnOfGaps says what a job that succeeded has left out.
+func (r *run) warnOfGaps(c counter.Set) {
+	if n := c[counter.FailedTasks]; n > 0 {
+		r.console.Warn("%s failed, and the output lacks their part: _log says why, and their input is in %s/_failed", english.Plural(int(n), "task", ""), r.config.Output)
+	}
+	if n := c[counter.SkippedRecords]; n > 0 {
+		r.console.Warn("%s skipped: _log says why, and they are in %s/_skipped", english.Plural(int(n), "malformed record", ""), r.config.Output)
+	}
+	if n := c[counter.UnreadBytes]; n > 0 {
+		r.console.Warn("commands ended without reading %s of their input", humanize.Bytes(uint64(n)))
+	}
 }
 
 func (r result) summary(job string) string {

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/commit"
+	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -22,7 +24,7 @@ import (
 
 // run takes one job from its files to its output.
 type run struct {
-	runCommand
+	runFlags
 	console   *console.Console
 	inventory *config.Cluster
 	config    *config.Job
@@ -37,9 +39,11 @@ type run struct {
 	launched, stopped bool
 }
 
-func (r *run) run(ctx context.Context, jobs []mr.Job) (err error) {
-	files := append([]string{""}, r.Files...)
-	if r.inventory, r.config, err = config.Load(files[len(files)-2], files[len(files)-1], r.Set); err != nil {
+// loader reads a job's configuration.
+type loader func() (*config.Cluster, *config.Job, error)
+
+func (r *run) run(ctx context.Context, load loader, jobs []mr.Job) (err error) {
+	if r.inventory, r.config, err = load(); err != nil {
 		return err
 	}
 	if err := handOver(r.config); err != nil {
@@ -70,16 +74,20 @@ func (r *run) run(ctx context.Context, jobs []mr.Job) (err error) {
 func chooseJob(c *config.Job, jobs []mr.Job) (mr.Job, error) {
 	names := jobNames(jobs)
 	switch i := slices.Index(names, c.Name); {
+	case c.Commands != nil:
+		return command.Job, nil
 	case i >= 0 && slices.Contains(names[i+1:], c.Name):
 		return mr.Job{}, c.Blame("job", fmt.Sprintf("this program has two jobs named %q", c.Name))
 	case i >= 0:
 		return jobs[i], nil
+	case c.Name != "" && c.Program != "":
+		return mr.Job{}, c.Blame("job", config.Suggest(fmt.Sprintf("`program` has no job %q", c.Name), c.Name, names))
 	case c.Name != "":
 		return mr.Job{}, c.Blame("job", config.Suggest(fmt.Sprintf("there is no job %q", c.Name), c.Name, names))
 	case len(jobs) == 1:
 		return jobs[0], nil
 	}
-	return mr.Job{}, c.Blame("job", "this key must name one of "+strings.Join(names, ", "))
+	return mr.Job{}, c.Blame("job", "this key must name one of "+strings.Join(names, ", ")+", unless the job has a `mapper` or a `reducer`")
 }
 
 // begin lists the input and claims the output.
@@ -89,9 +97,20 @@ func (r *run) begin(job mr.Job) error {
 	if err != nil {
 		return err
 	}
+	if c.Adapt != nil {
+		if err := c.Adapt(inputs[""]); err != nil {
+			return err
+		}
+	}
+	var shipped []input.File
+	if c.Commands != nil {
+		if shipped, err = prepareCommands(c); err != nil {
+			return err
+		}
+	}
 	options := commit.Options{
 		Path: c.Output, Job: job.Name, Run: strings.ToLower(rand.Text()[:12]), Prefix: c.Prefix,
-		Overwrite: r.Overwrite, Direct: c.Direct, Inputs: slices.Concat(slices.Collect(maps.Values(inputs))...),
+		Overwrite: r.Overwrite, Direct: c.Direct, Inputs: slices.Concat(append(slices.Collect(maps.Values(inputs)), shipped)...),
 	}
 	if c.Timestamp {
 		options.Prefix += time.Now().UTC().Format("20060102T150405Z-")
@@ -105,11 +124,9 @@ func (r *run) begin(job mr.Job) error {
 	r.log.path = r.output.Log()
 	r.spec = cluster.Spec{
 		Name: job.Name, Inputs: inputs, SplitSize: c.SplitSize, Attempts: r.output.Attempts(), Commit: r.output.Commit, Log: &r.log,
-		Settings: task.Settings{
-			Run: options.Run, Dir: c.Dir, Args: c.Args, Inputs: slices.Sorted(maps.Keys(inputs)),
-			Reducers: c.Reducers, ReducersSet: c.ReducersSet, Delimiter: c.Delimiter, Separator: c.Separator,
-		},
+		Settings: c.Settings, Served: options.Inputs,
 	}
+	r.spec.Settings.Run, r.spec.Settings.Inputs = options.Run, slices.Sorted(maps.Keys(inputs))
 	return nil
 }
 
@@ -129,16 +146,19 @@ func (r *run) drive(ctx context.Context, job mr.Job) error {
 			return r.config.Blame("output", err.Error())
 		}
 	}
-	var bytes int64
+	var bytes, unpacked int64
 	for _, files := range r.spec.Inputs {
 		for _, f := range files {
-			bytes += f.Size
+			bytes, unpacked = bytes+f.Size, unpacked+input.Span{File: f, End: f.Size}.Weight()
 		}
 	}
 	if size := r.config.SplitSize; size > 0 && bytes/size > plan.MaxSplits {
 		return r.config.Blame("split_size", fmt.Sprintf("it would cut the input into more than %d splits", plan.MaxSplits))
 	}
-	r.spec.Settings.DefaultParts = plan.DefaultParts(bytes)
+	if r.config.Settings.Format.Kind == input.Names {
+		unpacked = 0
+	}
+	r.spec.Settings.DefaultParts = plan.DefaultParts(unpacked)
 	return r.serveDriver(ctx, job)
 }
 

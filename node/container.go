@@ -1,18 +1,19 @@
 package node
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/net/wire"
 )
 
@@ -38,13 +39,13 @@ type container struct {
 }
 
 func (d *daemon) start(m wire.Start) {
-	m.Net, m.Scratch = d.net, d.scratch
+	m.Net, m.Scratch, m.WorkDir = d.net, d.scratch, filepath.Join(d.scratch[0].Path, "ringmr-"+rand.Text())
 	printed := &printer{link: d.link}
 	cmd := &exec.Cmd{
 		// The same binary, even if its file has been replaced.
 		Path: "/proc/self/exe", Args: []string{os.Args[0], WorkerArgument},
 		Stdout: printed, Stderr: printed, WaitDelay: time.Second,
-		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	link, err := startLinked(cmd)
 	if err != nil {
@@ -63,18 +64,17 @@ func (d *daemon) start(m wire.Start) {
 			d.link.Send(wire.Relay{Container: m.Container, Message: message})
 		}
 		// The process is ending, and not yet reaped, so its group is still its own.
-		awaitExit(cmd.Process.Pid)
+		proc.AwaitExit(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		if _, err := os.Lstat(m.WorkDir); err == nil { // it was killed while it ran commands
+			proc.KillSession(cmd.Process.Pid)
+			_ = os.RemoveAll(m.WorkDir) // there is nobody to tell
+		}
 		_ = cmd.Wait() // its state says the same
 		if link.Close(); !c.stopping.Load() {
 			d.link.Send(wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))})
 		}
 	})
-}
-
-func awaitExit(pid int) {
-	for unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
-	}
 }
 
 func startLinked(cmd *exec.Cmd) (*wire.Link, error) {

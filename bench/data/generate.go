@@ -3,12 +3,14 @@ package data
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -109,6 +111,57 @@ func Edges(w *bufio.Writer, size int64) error {
 		skewed := random.Float64()
 		return fmt.Appendf(dst, "%d\t%d\n", random.Int64N(pages), int64(skewed*skewed*float64(pages)))
 	})
+}
+
+// Reads writes FASTQ: reads of 150 bases from both strands of a random genome, which they
+// cover 30 times, with one base in 200 wrong. A read takes ReadSize bytes.
+func Reads(w *bufio.Writer, size int64) error {
+	const length, coverage = 150, 30
+	random, genome := rand.New(rand.NewPCG(1, 4)), make([]byte, size/ReadSize*length/coverage+length)
+	for i := range genome {
+		genome[i] = byte(random.IntN(4))
+	}
+	return lines(w, size, func(dst []byte) []byte {
+		start, reverse := random.IntN(len(genome)-length+1), random.IntN(2) == 1
+		dst = fmt.Appendf(dst, "@%010d\n", start)
+		for i := range length {
+			base := genome[start+i]
+			if reverse {
+				base = 3 - genome[start+length-1-i]
+			}
+			if random.IntN(200) == 0 {
+				base = byte(random.IntN(5))
+			}
+			dst = append(dst, "ACGTN"[base])
+		}
+		dst = append(dst, "\n+\n"...)
+		for range length {
+			dst = append(dst, byte('5'+random.IntN(21)))
+		}
+		return append(dst, '\n')
+	})
+}
+
+// ReadSize is that of a record that Reads writes.
+const ReadSize = 316
+
+// WriteFiles deals what a generator writes to files of about fileSize bytes, a thousand to a directory.
+func WriteFiles(dir string, generate Generator, size int64, fileSize int) error {
+	var all bytes.Buffer
+	w := bufio.NewWriter(&all)
+	if err := errors.Join(generate(w, size), w.Flush()); err != nil {
+		return err
+	}
+	for i, text, start := 0, all.Bytes(), 0; start < len(text); i++ {
+		end := min((i+1)*fileSize, len(text)-1)
+		end += bytes.IndexByte(text[end:], '\n') + 1
+		path := fmt.Sprintf("%s.partial/%d/%d", dir, i/1000, i)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, text[start:end], 0o666)); err != nil {
+			return err
+		}
+		start = end
+	}
+	return os.Rename(dir+".partial", dir)
 }
 
 func scramble(n uint64) uint64 { return rand.NewPCG(n, n).Uint64() }

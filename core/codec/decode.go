@@ -148,7 +148,7 @@ func (d *decoder) decode(src []byte, ops []op, base unsafe.Pointer) []byte {
 			src = d.decodeSlice(src, o, p)
 		case kindDescending:
 			flipped := d.own(src)
-			flip(flipped)
+			Flip(flipped)
 			src = src[len(src)-len(d.decode(flipped, o.inner, base)):]
 		}
 	}

@@ -99,7 +99,7 @@ func (l *Layout) append(dst []byte, ops []op, base unsafe.Pointer) []byte {
 		case kindDescending:
 			start := len(dst)
 			dst = l.append(dst, o.inner, base)
-			flip(dst[start:])
+			Flip(dst[start:])
 		}
 	}
 	return dst
@@ -160,6 +160,11 @@ func (l *Layout) appendText(dst []byte, s string, last bool) []byte {
 	if l.mode == Value {
 		return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 	}
+	return AppendOrderedText(dst, s)
+}
+
+// AppendOrderedText appends s so that it keeps its order whatever follows.
+func AppendOrderedText(dst []byte, s string) []byte {
 	if n := len(dst); cap(dst)-n >= 18 && mem.CopyShort(&dst[:n+1][n], s) && !hasZero((*[16]byte)(dst[n:n+16]), len(s)) {
 		return append(dst[:n+len(s)], 0, 1)
 	}
@@ -199,7 +204,8 @@ func (l *Layout) appendSlice(dst []byte, o *op, s sliceHeader) []byte {
 	return dst
 }
 
-func flip(b []byte) {
+// Flip reverses the order of an encoding.
+func Flip(b []byte) {
 	for i := range b {
 		b[i] = ^b[i]
 	}

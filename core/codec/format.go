@@ -22,10 +22,10 @@ func NewFormatter[T any]() (Formatter[T], error) {
 // Append appends each field of v and a separator after it. The elements of a
 // slice make one field, with commas between them.
 func (f Formatter[T]) Append(dst []byte, v T, separator string) []byte {
-	return format(dst, f.ops, unsafe.Pointer(&v), separator)
+	return format(dst, f.ops, unsafe.Pointer(&v), separator, ',')
 }
 
-func format(dst []byte, ops []op, base unsafe.Pointer, separator string) []byte {
+func format(dst []byte, ops []op, base unsafe.Pointer, separator string, within byte) []byte {
 	for i := range ops {
 		o := &ops[i]
 		p := unsafe.Add(base, o.offset)
@@ -46,9 +46,9 @@ func format(dst []byte, ops []op, base unsafe.Pointer, separator string) []byte 
 		case kindCopy, kindByteArray:
 			dst = append(dst, unsafe.Slice((*byte)(p), o.size)...)
 		case kindSlice:
-			dst = formatSlice(dst, o, *(*sliceHeader)(p))
+			dst = formatSlice(dst, o, *(*sliceHeader)(p), within)
 		case kindDescending:
-			dst = format(dst, o.inner, base, separator)
+			dst = format(dst, o.inner, base, separator, within)
 			continue
 		}
 		if len(separator) == 1 {
@@ -68,13 +68,13 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 }
 
 // formatSlice puts colons between the fields of one element.
-func formatSlice(dst []byte, o *op, s sliceHeader) []byte {
+func formatSlice(dst []byte, o *op, s sliceHeader, between byte) []byte {
 	if s.len == 0 || len(o.inner) == 0 {
 		return dst
 	}
 	for i := range uintptr(s.len) {
-		dst = format(dst, o.inner, unsafe.Add(s.data, i*o.size), ":")
-		dst[len(dst)-1] = ','
+		dst = format(dst, o.inner, unsafe.Add(s.data, i*o.size), ":", ':')
+		dst[len(dst)-1] = between
 	}
 	return dst[:len(dst)-1]
 }

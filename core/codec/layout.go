@@ -127,7 +127,7 @@ func (l *Layout) compile(ops []op, t reflect.Type, offset uintptr, parents []ref
 	case k == reflect.Struct:
 		return l.compileStruct(ops, t, offset, parents)
 	default:
-		return nil, fmt.Errorf("%v is none of bool, number, string, time, array, slice and struct", t)
+		return nil, fmt.Errorf("%v is none of bool, integer, float, string, time, array, slice and struct", t)
 	}
 	if o.kind == kindTime || o.kind >= kindString {
 		l.Plain = false

@@ -5,6 +5,10 @@ import "github.com/ringmr/ringmr/core/mem"
 // maxEncoded is the size beyond which a value is not worth copying to combine it.
 const maxEncoded = 16 * mem.KiB
 
+// maxGrown is the size at which a value that keeps growing is let go, as each record
+// costs a copy of it.
+const maxGrown = 2 * mem.KiB
+
 // stretch locates a value in an EncodedTable's memory.
 type stretch struct{ start, end uint32 }
 
@@ -14,6 +18,7 @@ type EncodedTable struct {
 	memory, values []byte
 	limit          int
 	passed         int64
+	swollen        bool
 	emit           func(key, value []byte)
 }
 
@@ -29,6 +34,7 @@ func NewEncodedTable(limit int, combine func(dst, a, b []byte) []byte, emit func
 			t.values = t.values[:start]
 			return a
 		}
+		t.swollen = t.swollen || len(t.values)-start > maxGrown
 		return stretch{uint32(start), uint32(len(t.values))}
 	}, func(key []byte, value stretch) { emit(key, t.bytesOf(value)) }, fail)
 	var err error
@@ -54,7 +60,7 @@ func (t *EncodedTable) Add(key, value string) {
 	start := len(t.values)
 	t.values = append(t.values, value...)
 	t.Table.Add(key, stretch{uint32(start), uint32(len(t.values))})
-	if len(t.values) > t.limit {
+	if len(t.values) > t.limit || t.swollen {
 		t.Flush()
 	}
 }
@@ -62,7 +68,7 @@ func (t *EncodedTable) Add(key, value string) {
 // Flush emits all that the table holds.
 func (t *EncodedTable) Flush() {
 	t.Table.Flush()
-	t.values = t.memory[:0]
+	t.values, t.swollen = t.memory[:0], false
 }
 
 // Close frees the table's memory.

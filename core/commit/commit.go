@@ -153,8 +153,10 @@ func (t *Transaction) Commit(files []output.Staged) error {
 			name = t.Prefix + t.Run + "-" + f.Name
 		}
 		name = filepath.Join(f.Dir, name)
-		if _, taken := t.files[name]; taken || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
-			return fmt.Errorf("two writers made the output file %s", name)
+		if _, taken := t.files[name]; taken || t.dirs[name] || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
+			return fmt.Errorf("two tasks made the output file %s", name)
+		} else if name == manifestName || name == successName || name == logName {
+			return fmt.Errorf("a task made the output file %s, which is ringmr's own", name)
 		}
 		for dir := filepath.Dir(name); !t.dirs[dir]; dir = filepath.Dir(dir) {
 			t.dirs[dir] = true

@@ -26,6 +26,9 @@ const (
 	OutputBytes       = "output_bytes"
 	RemoteOutputBytes = "remote_output_bytes"
 	Tasks             = "tasks"
+	SkippedRecords    = "skipped_records"
+	FailedTasks       = "failed_tasks"
+	UnreadBytes       = "unread_bytes"
 )
 
 // JobPrefix goes before the names of a job's own counters.
@@ -40,6 +43,7 @@ func Zeros() Set {
 		InputRecords: 0, InputBytes: 0, RemoteInputBytes: 0, MapOutputRecords: 0, ShuffleRecords: 0, ShuffleBytes: 0,
 		OversizeRecords: 0, Spills: 0, SpilledBytes: 0, FetchedBytes: 0, WireBytes: 0, SortedRuns: 0, InterimMerges: 0,
 		ReduceInputGroups: 0, OutputRecords: 0, OutputBytes: 0, RemoteOutputBytes: 0, Tasks: 0,
+		SkippedRecords: 0, FailedTasks: 0, UnreadBytes: 0,
 	}
 }
 

@@ -24,13 +24,13 @@ func (e MissingError) Error() string { return "nothing matches " + e.Path }
 func List(dir string, entries []string) ([]File, error) {
 	var all []File
 	for _, entry := range entries {
-		paths, err := expand(dir, entry)
+		paths, err := Expand(dir, entry)
 		if err != nil {
 			return nil, err
 		}
 		var files []File
 		for _, path := range paths {
-			if files, err = walk(files, path, nil); err != nil {
+			if files, err = walk(files, path, Hidden, nil); err != nil {
 				return nil, err
 			}
 		}
@@ -40,6 +40,11 @@ func List(dir string, entries []string) ([]File, error) {
 	return all, nil
 }
 
+// ListAll lists a file, or all below a directory, hidden or not.
+func ListAll(path string) ([]File, error) {
+	return walk(nil, path, func(string) bool { return false }, nil)
+}
+
 func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
@@ -47,7 +52,8 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func expand(dir, entry string) ([]string, error) {
+// Expand returns the files and directories that an entry names.
+func Expand(dir, entry string) ([]string, error) {
 	// A name that exists is taken as it is, whatever characters it holds.
 	literal := resolve(dir, entry)
 	if _, err := os.Lstat(literal); err == nil {
@@ -85,7 +91,7 @@ func hiddenParts(path string) (n int) {
 	return n
 }
 
-func walk(files []File, path string, ancestors []fs.FileInfo) ([]File, error) {
+func walk(files []File, path string, skip func(name string) bool, ancestors []fs.FileInfo) ([]File, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -105,10 +111,10 @@ func walk(files []File, path string, ancestors []fs.FileInfo) ([]File, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if Hidden(entry.Name()) {
+		if skip(entry.Name()) {
 			continue
 		}
-		if files, err = walk(files, filepath.Join(path, entry.Name()), append(ancestors, info)); err != nil {
+		if files, err = walk(files, filepath.Join(path, entry.Name()), skip, append(ancestors, info)); err != nil {
 			return nil, err
 		}
 	}

@@ -2,7 +2,11 @@ package input
 
 import (
 	"fmt"
+	"io"
+	"math"
+	"slices"
 
+	"github.com/ringmr/ringmr/core/hadoop"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/simd"
@@ -17,40 +21,30 @@ const (
 	scanSize = 16 * mem.KiB
 )
 
-// Format says how a file is cut into records. The zero Format is lines that end
-// in LF, CRLF or a lone CR.
-type Format struct {
-	// Delimiter, if set, ends a record in place of those.
-	Delimiter string
-	// Size, if set, is the size of every record.
-	Size int
-}
-
-// Bounds locates a record, without its delimiter, in a Reader's Block.
-type Bounds struct{ Start, End uint32 }
-
 // Reader reads the records of spans in batches. It belongs to one thread.
 type Reader struct {
-	// Block holds the batch's Records until the next call of Next.
-	Block   []byte
-	Records []Bounds
-	// Current is the record that the caller is working on, for Position.
-	Current int
+	// Batch is valid until the next call of Next.
+	Batch
 
 	buffer    *mem.Buffer
 	maxRecord int
 	positions []uint32
 
-	source Source
-	span   Span
+	source io.ReaderAt
+	stream io.Reader // in place of source
+	span   Span      // a stream's size is unknown until its end
 	format Format
-	base   int64 // where Block starts in the file
 	// start is where the unfinished record starts in Block; it is negative if
 	// that record belongs to an earlier span and its head was dropped.
 	start   int
 	scanned int
 	foreign bool // the unfinished record belongs to an earlier span
 	done    bool
+
+	quoting  quoting
+	lastRow  int64 // where the last record handed out starts
+	sequence *hadoop.SequenceReader
+	pairs    []byte
 }
 
 // NewReader returns a reader that works in buffer and refuses records over maxRecord bytes.
@@ -58,73 +52,161 @@ func NewReader(buffer *mem.Buffer, maxRecord int) *Reader {
 	return &Reader{buffer: buffer, maxRecord: maxRecord, positions: make([]uint32, scanSize+simd.PositionSlack)}
 }
 
-// Open turns the reader to span, which source holds.
-func (r *Reader) Open(source Source, span Span, format Format) (err error) {
-	r.source, r.span, r.format = source, span, format
-	r.Block, r.Records, r.start, r.scanned, r.foreign, r.done = nil, r.Records[:0], 0, 0, false, false
-	switch size := int64(format.Size); {
-	case size > 0:
-		r.base = (span.Start + size - 1) / size * size
-		if rest := span.File.Size % size; rest != 0 {
-			return fmt.Errorf("%s: the file ends with %d bytes that are not a whole record of %d", position(span.File, span.File.Size-rest), rest, size)
+func (r *Reader) reset(span Span, format Format, head *Head) {
+	*r = Reader{
+		Batch:  Batch{Records: r.Records[:0], File: span.File, Head: head},
+		buffer: r.buffer, maxRecord: r.maxRecord, positions: r.positions, pairs: r.pairs, span: span, format: format,
+	}
+	r.quoting.separator = head.Separator
+}
+
+// openStart turns the reader to a span at the start of its file, and reads the head.
+func (r *Reader) openStart(source io.ReaderAt, span Span, format Format) error {
+	r.reset(span, format, &Head{Kind: format.kindOf(span.File.Path)})
+	r.source = source
+	return r.readHead(io.NewSectionReader(source, 0, span.File.Size))
+}
+
+// openStream turns the reader to all that a file unpacks to.
+func (r *Reader) openStream(stream io.Reader, file File, format Format) error {
+	r.reset(Span{File: file, End: math.MaxInt64 / 2}, format, &Head{Kind: format.kindOf(file.Path)})
+	r.stream, r.span.File.Size = stream, r.span.End
+	return r.readHead(stream)
+}
+
+func (r *Reader) readHead(all io.Reader) error {
+	switch kind := r.Head.Kind; {
+	case kind == Sequence:
+		r.sequence = hadoop.NewSequenceReader(all, 0, r.span.End, r.maxRecord)
+		if err := r.sequence.ReadHeader(); err != nil {
+			return fmt.Errorf("%s: %w", r.File.Name(), err)
 		}
-	case span.Start <= int64(len(byteOrderMark)):
+		r.Head.SequenceHeader = r.sequence.SequenceHeader
+	case kind.isText():
 		return r.startText()
+	}
+	return nil
+}
+
+// openWithin turns the reader to a later span. It starts at from, a place
+// at or before the span where a table's row is certain to start.
+func (r *Reader) openWithin(source io.ReaderAt, span Span, format Format, head *Head, from int64) (err error) {
+	r.reset(span, format, head)
+	r.source = source
+	switch size := int64(format.Size); {
+	case head.Kind == Fixed:
+		r.base = (span.Start + size - 1) / size * size
+	case head.Kind == Sequence:
+		start := max(span.Start, head.Size)
+		r.sequence = hadoop.NewSequenceReader(io.NewSectionReader(source, start, span.File.Size-start), start, span.End, r.maxRecord)
+		r.sequence.SequenceHeader = head.SequenceHeader
+		return r.sequence.SkipToMark()
+	case span.Start <= head.start:
+		r.base = head.start
+	case head.Kind.IsTable():
+		r.base, r.foreign = from, from < span.Start
 	default:
-		r.foreign = true
 		r.base, err = r.certainPoint()
+		r.base, r.foreign = max(r.base, head.start), true
 	}
 	return err
 }
 
-func position(f File, offset int64) string { return fmt.Sprintf("%s, offset %d", f.Name(), offset) }
-
-// Offset is where the current record starts in its file.
-func (r *Reader) Offset() int64 {
-	if r.Current < len(r.Records) {
-		return r.base + int64(r.Records[r.Current].Start)
-	}
-	return r.base + int64(r.start)
-}
-
-// Position names the file and offset of the current record.
-func (r *Reader) Position() string { return position(r.span.File, r.Offset()) }
-
 // Next reads the next batch, and reports false at the end of the span.
 func (r *Reader) Next() (bool, error) {
-	r.Records, r.Current = r.Records[:0], 0
+	if r.Records, r.Current = r.Records[:0], 0; r.sequence != nil {
+		return r.nextPairs()
+	}
 	for !r.done {
 		before := r.scanned
 		r.scan()
 		if r.scanned == before {
+			var err error
 			if r.atEnd() {
-				r.endLastRecord()
-			} else if err := r.fill(); err != nil {
+				err = r.endLastRecord()
+			} else {
+				err = r.fill()
+			}
+			if err != nil {
 				return false, err
 			}
 		}
 		r.keepOwn()
-		if len(r.Records) > 0 {
+		if r.dropBlanks(); len(r.Records) > 0 {
 			if first := r.Records[0]; int(first.End-first.Start) > r.maxRecord {
-				return false, r.tooLarge()
+				return false, r.tooLarge(int(first.Start))
 			}
+			r.Consumed = min(r.base+int64(r.scanned), r.span.End) - r.span.Start
 			return true, nil
 		}
 	}
 	return false, nil
 }
 
-func (r *Reader) tooLarge() error {
-	return fmt.Errorf("%s: %w", r.Position(), record.TooLargeError{Limit: r.maxRecord})
+// scan appends the records that end in the next stretch of Block.
+func (r *Reader) scan() {
+	limit := min(r.scanned+scanSize, len(r.Block))
+	switch kind := r.Head.Kind; {
+	case kind == Whole:
+		r.scanned = len(r.Block)
+	case kind == Fixed:
+		r.scanFixed(limit)
+	case kind.IsTable():
+		r.scanRows(limit)
+	case kind == FASTQ || kind == FASTA:
+		r.scanReads(limit)
+	case r.delimiter() != "":
+		r.scanDelimited(limit)
+	default:
+		r.scanLines(limit)
+	}
+}
+
+func (r *Reader) scanFixed(limit int) {
+	for size := r.format.Size; r.start+size <= limit; r.start += size {
+		r.Records = append(r.Records, Bounds{uint32(r.start), uint32(r.start + size)})
+	}
+	r.scanned = limit
+}
+
+// dropBlanks is for the kinds in which a blank line is no record.
+func (r *Reader) dropBlanks() {
+	if !r.Head.CanBeFlawed() {
+		return
+	}
+	r.Records = slices.DeleteFunc(r.Records, func(b Bounds) bool { return isBlank(r.Block[b.Start:b.End], r.Head.Separator) })
+}
+
+// isBlank takes a row of nothing but separators for blank too, as spreadsheets save it so.
+func isBlank(record []byte, separator byte) bool {
+	for _, c := range record {
+		if c != ' ' && (c < '\t' || c > '\r') && (c != separator || c == 0) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Reader) tooLarge(start int) error {
+	err := error(record.TooLargeError{Limit: r.maxRecord})
+	if r.quoting.inside {
+		err = fmt.Errorf("%w, or a quote is never closed", err)
+	}
+	return fmt.Errorf("%s: %w", r.File.Position(r.base+int64(start)), err)
 }
 
 func (r *Reader) atEnd() bool { return r.base+int64(len(r.Block)) >= r.span.File.Size }
 
-func (r *Reader) endLastRecord() {
-	if r.start < len(r.Block) {
+func (r *Reader) endLastRecord() error {
+	r.done = true
+	rest, at := len(r.Block)-r.start, r.base+int64(r.start)
+	if r.Head.Kind == Fixed && rest > 0 && at < r.span.End {
+		return fmt.Errorf("%s: the file ends with %d bytes that are not a whole record of %d", r.File.Position(at), rest, r.format.Size)
+	}
+	if rest > 0 || r.Head.Kind == Whole {
 		r.Records = append(r.Records, Bounds{uint32(r.start), uint32(len(r.Block))})
 	}
-	r.done = true
+	return nil
 }
 
 // keepOwn drops the records that start outside the span.
@@ -141,7 +223,7 @@ func (r *Reader) keepOwn() {
 	if r.foreign {
 		next = r.scanned
 	}
-	if r.done || r.base+int64(next) >= r.span.End {
+	if r.Head.Kind != Whole && (r.done || r.base+int64(next) >= r.span.End) {
 		r.done = true
 		for n := len(r.Records); n > 0 && r.base+int64(r.Records[n-1].Start) >= r.span.End; n-- {
 			r.Records = r.Records[:n-1]
@@ -152,19 +234,19 @@ func (r *Reader) keepOwn() {
 // fill drops what is finished with and reads more.
 func (r *Reader) fill() error {
 	drop := r.start
-	if r.foreign {
+	if r.foreign && !r.Head.Kind.IsTable() {
 		drop = r.scanned
 	}
 	kept := len(r.Block) - drop
-	if kept > r.maxRecord+len(r.format.Delimiter)+1 {
-		return r.tooLarge()
+	if kept > r.maxRecord+len(r.format.Delimiter)+readSize {
+		return r.tooLarge(r.start)
 	}
 	if drop > 0 {
 		copy(r.Block, r.Block[drop:])
 	}
 	r.base, r.start, r.scanned = r.base+int64(drop), r.start-drop, r.scanned-drop
 	at := r.base + int64(kept)
-	want := int(min(readSize, max(r.span.End-at, int64(kept))+overRead, r.span.File.Size-at))
+	want := int(min(readSize, max(r.span.End-at, int64(kept))+overRead, max(r.span.File.Size-at, 0)))
 	if need := kept + want; need > len(r.buffer.Bytes) {
 		size := max(2*need, 2*readSize)
 		if share := r.buffer.Share(); need <= share {
@@ -175,12 +257,23 @@ func (r *Reader) fill() error {
 		}
 	}
 	r.Block = r.buffer.Bytes[:kept+want]
-	_, err := r.source.ReadAt(r.Block[kept:], at)
-	return err
+	if r.stream == nil && want > 0 {
+		_, err := r.source.ReadAt(r.Block[kept:], at)
+		return err
+	}
+	for kept < len(r.Block) {
+		n, err := r.stream.Read(r.Block[kept:])
+		if kept += n; err == io.EOF {
+			r.Block, r.span.File.Size = r.Block[:kept], r.base+int64(kept)
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", r.File.Name(), err)
+		}
+	}
+	return nil
 }
 
 // Close gives back memory that a giant record needed.
 func (r *Reader) Close() {
 	r.buffer.Repay()
-	r.Block, r.source = nil, nil
+	r.Block, r.source, r.stream, r.sequence = nil, nil, nil, nil
 }

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,23 +15,35 @@ type text struct{ *strings.Reader }
 
 func (text) Close() error { return nil }
 
-// readAll reads content in spans of the given size.
-func readAll(content string, format Format, split, limit int) (records []string, err error) {
-	buffer := mem.NewBuffer(mem.MiB, mem.NewOverdraft(func() error { return nil }))
+// readNamed reads content in spans of the given size, the last first if backwards.
+func readNamed(name, content string, format Format, split, limit int, backwards bool) (records []string, err error) {
+	noRoom := func() error { return nil }
+	buffer := mem.NewBuffer(mem.MiB, mem.NewOverdraft(noRoom))
 	defer buffer.Free()
-	r, file := NewReader(buffer, limit), File{Path: "f", Size: int64(len(content))}
-	for start := 0; start < len(content) && err == nil; start += split {
-		err = r.Open(text{strings.NewReader(content)}, Span{file, int64(start), int64(min(start+split, len(content)))}, format)
-		for more := true; more && err == nil; {
-			if more, err = r.Next(); more {
-				for _, b := range r.Records {
-					records = append(records, string(r.Block[b.Start:b.End]))
-				}
-			}
+	shelf := NewShelf(1, limit, func(Span) (Source, error) { return text{strings.NewReader(content)}, nil }, noRoom)
+	defer shelf.Close()
+	r, file := NewReader(buffer, limit), File{Path: name, Size: int64(len(content))}
+	bySpan := make([][]string, (len(content)+split-1)/split)
+	for i := range bySpan {
+		if backwards {
+			i = len(bySpan) - 1 - i
 		}
-		r.Close()
+		span := Span{file, int64(i * split), int64(min((i+1)*split, len(content)))}
+		err = cmp.Or(err, shelf.Read(r, span, uint32(i), format, func(b *Batch) {
+			for b.Current = range b.Records {
+				record := b.Record(b.Current)
+				if _, flaw := b.Head.Flaw(record); flaw != nil && !format.Unchecked {
+					err = cmp.Or(err, fmt.Errorf("%s: %w", b.Position(), flaw))
+				}
+				bySpan[i] = append(bySpan[i], string(record))
+			}
+		}))
 	}
-	return records, err
+	return slices.Concat(bySpan...), err
+}
+
+func readAll(content string, format Format, split, limit int) ([]string, error) {
+	return readNamed("f", content, format, split, limit, false)
 }
 
 func splitWhole(content, delimiter string) []string {
@@ -81,7 +95,7 @@ func TestRecordsAcrossBuffers(t *testing.T) {
 
 func TestFixedRecords(t *testing.T) {
 	for split := 1; split <= 12; split++ {
-		if got, err := readAll("ab\ncd\r\nefghi", Format{Size: 3}, split, 100); err != nil || !slices.Equal(got, []string{"ab\n", "cd\r", "\nef", "ghi"}) {
+		if got, err := readAll("ab\ncd\r\nefghi", Format{Kind: Fixed, Size: 3}, split, 100); err != nil || !slices.Equal(got, []string{"ab\n", "cd\r", "\nef", "ghi"}) {
 			t.Errorf("splits of %d: got %q, %v", split, got, err)
 		}
 	}
@@ -90,7 +104,7 @@ func TestFixedRecords(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for content, want := range map[string]string{
 		"\x1f\x8b\x08rest":                      "f is compressed with gzip",
-		"\xff\xfea\x00":                         "f is in UTF-16",
+		"PK\x03\x04":                            "f is a zip archive",
 		"ok\n" + strings.Repeat("x", 1_000_000): "f, offset 3: a record is larger than 488 KiB",
 	} {
 		if _, err := readAll(content, Format{}, len(content), 500_000); err == nil || !strings.HasPrefix(err.Error(), want) {

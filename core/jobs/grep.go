@@ -14,7 +14,7 @@ func grep(p *mr.Plan) error {
 	case err != nil:
 		return mr.BadArg("pattern", err.Error())
 	case text == "":
-		return mr.BadArg("pattern", "must be a regular expression")
+		return mr.BadArg("pattern", "this job needs one, a regular expression")
 	case count && invert:
 		return mr.BadArg("invert", "leaves no matches to count")
 	case count:

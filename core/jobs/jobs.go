@@ -7,6 +7,7 @@ import "github.com/ringmr/ringmr/core/mr"
 func All() []mr.Job {
 	return []mr.Job{
 		mr.NewJob("grep", grep),
+		mr.NewJob("kmers", kMers),
 		mr.NewJob("sessionize", sessionize),
 		mr.NewJob("sort", sortLines),
 		mr.NewJob("teragen", teraGen),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +40,16 @@ func TestSortAgreesWithGNUSort(t *testing.T) {
 	}
 }
 
+func TestInnerShufflesRefuseZeroReducers(t *testing.T) {
+	_, sortErr := mrtest.Run(sortLines, mrtest.Setup{Input: "a", MapOnly: true, Args: map[string]string{"key": "1"}})
+	_, grepErr := mrtest.Run(grep, mrtest.Setup{Input: "a", MapOnly: true, Args: map[string]string{"pattern": "a", "count": "true"}})
+	for _, err := range []error{sortErr, grepErr} {
+		if err == nil || !strings.Contains(err.Error(), "cannot do without a shuffle") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestGrep(t *testing.T) {
 	for want, args := range map[string]map[string]string{
 		"a cat\ncat cot cut cot\n": {"pattern": "cat"},
@@ -61,6 +72,21 @@ func TestGenerateSortValidate(t *testing.T) {
 		_, err := mrtest.Run(teraValidate, mrtest.Setup{Input: sorted[99_500:] + sorted[:99_500], SplitSize: split})
 		if !errors.Is(err, errDisorder) || !strings.Contains(err.Error(), "input, offset 500") {
 			t.Errorf("splits of %d: got %v", split, err)
+		}
+	}
+}
+
+func TestKmersAgreeWithKMC(t *testing.T) {
+	testbed.NeedPrograms(t, "kmc", "kmc_dump")
+	for _, c := range []struct{ file, format, k, least string }{
+		{"reads1.fastq", "-fq", "21", "2"}, {"ls_orchid.fasta", "-fm", "32", "1"}, {"ls_orchid.fasta", "-fm", "15", "5"},
+	} {
+		path, dir := testbed.PublicFile(t, "real/"+c.file), t.TempDir()
+		testbed.Run(t, exec.Command("kmc", "-m2", "-k"+c.k, "-ci"+c.least, "-cs1000000", c.format, path, dir+"/db", dir))
+		testbed.Run(t, exec.Command("kmc_dump", dir+"/db", dir+"/dump"))
+		result, err := mrtest.Run(kMers, mrtest.Setup{Input: testbed.Parts(t, path)[0], Args: map[string]string{"k": c.k, "min_count": c.least}})
+		if want := slices.Sorted(strings.Lines(testbed.Parts(t, dir+"/dump")[0])); err != nil || len(want) == 0 || result.Text() != strings.Join(want, "") {
+			t.Errorf("%+v: %d k-mers for %d, %v", c, result.Counters["output_records"], len(want), err)
 		}
 	}
 }

@@ -46,5 +46,5 @@ func parseEvent(_ *mr.Task, line mr.View, emit func(mr.View, int64)) error {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return nil
 	}
-	return fmt.Errorf("want user TAB unix-seconds TAB anything, not %.100q", []byte(line))
+	return mr.Malformed(fmt.Errorf("want user TAB unix-seconds TAB anything, not %.100q", []byte(line)))
 }

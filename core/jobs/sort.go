@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/ringmr/ringmr/core/mr"
 )
@@ -13,7 +14,7 @@ import (
 func sortLines(p *mr.Plan) error {
 	fields, separator := mr.Arg(p, "key", ""), mr.Arg(p, "field_separator", "\t")
 	numeric, order := mr.Arg(p, "numeric", false), lineOrder{mr.Arg(p, "reverse", false), mr.Arg(p, "unique", false)}
-	if len(separator) != 1 {
+	if separator = strings.Replace(separator, `\t`, "\t", 1); len(separator) != 1 {
 		return mr.BadArg("field_separator", "must be one ASCII character")
 	}
 	cut, err := fieldCutter(fields, separator[0])
@@ -55,8 +56,11 @@ func sortBy[K any](p *mr.Plan, order lineOrder, key func(mr.View) (K, error)) {
 func writeValues[K any](p *mr.Plan, order lineOrder, key func(mr.View) (K, error)) {
 	keyed := mr.Map(mr.LineViews(p), func(_ *mr.Task, line mr.View, emit func(K, mr.View)) error {
 		k, err := key(line)
+		if err != nil {
+			return mr.Malformed(err)
+		}
 		emit(k, line)
-		return err
+		return nil
 	})
 	mr.Map(sorted(order, keyed), func(_ *mr.Task, pair mr.Pair[K, mr.View], emit func(mr.View, mr.None)) error {
 		emit(pair.Value, mr.None{})

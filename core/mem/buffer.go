@@ -14,9 +14,9 @@ type Overdraft struct {
 	makeRoom func() error
 }
 
-// NewOverdraft returns an Overdraft that calls makeRoom before its first loan.
+// NewOverdraft returns an Overdraft that calls makeRoom before a loan.
 func NewOverdraft(makeRoom func() error) *Overdraft {
-	return &Overdraft{makeRoom: sync.OnceValue(makeRoom)}
+	return &Overdraft{makeRoom: makeRoom}
 }
 
 // Buffer is mapped memory that can outgrow its share under an Overdraft.

@@ -19,11 +19,14 @@ type ArgType interface {
 // is none, otherwise. A driver reads all its arguments before it first collects
 // anything, so that a misspelt one is refused before the job starts.
 func Arg[T ArgType](p *Plan, name string, otherwise T) T {
-	if p.started && !p.args[name] {
-		p.fail(fmt.Errorf("the driver must read the argument %q before it first collects", name))
-	}
-	p.args[name] = true
 	text, given := p.settings.Args[name]
+	if _, known := p.args[name]; p.started && !known {
+		p.fail(fmt.Errorf("the driver must read the argument %q before it first collects", name))
+	} else if !known && given {
+		p.args[name] = text
+	} else if !known {
+		p.args[name] = fmt.Sprint(otherwise)
+	}
 	if !given {
 		return otherwise
 	}
@@ -62,7 +65,7 @@ func BadArg(name, problem string) error { return &task.KeyError{Key: "args." + n
 
 func (p *Plan) refuseUnknownArgs() {
 	for _, name := range slices.Sorted(maps.Keys(p.settings.Args)) {
-		if !p.args[name] {
+		if _, known := p.args[name]; !known {
 			p.fail(&task.KeyError{Key: "args." + name, Problem: "the job has no such argument", Given: name, Choices: slices.Sorted(maps.Keys(p.args))})
 		}
 	}

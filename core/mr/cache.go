@@ -29,7 +29,7 @@ func (d Pairs[K, V]) Cache() Pairs[K, V] {
 		return func() { t.thread.EachStored(decode) }
 	}
 	return Pairs[K, V]{
-		flow: flow[func(K, V)]{plan: p, unshuffled: d.flow.unshuffled, legs: func() []leg[func(K, V)] {
+		flow: flow[func(K, V)]{plan: p, legs: func() []leg[func(K, V)] {
 			if stage == 0 {
 				stage = d.store(c)
 			}

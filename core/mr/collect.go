@@ -45,6 +45,10 @@ func (d Pairs[K, V]) Collect() ([]Pair[K, V], error) {
 }
 
 func (d Pairs[K, V]) collect(c pairCodec[K, V], open func(*Task) sink[K, V]) ([]Pair[K, V], error) {
+	if d.flow.plan.closed.Load() {
+		panic("only the driver can Collect or Fold: give a task its data with Broadcast")
+	}
+	defer d.flow.plan.closed.Store(false)
 	addStage(d, &task.Stage{Stage: plan.Stage{Sink: plan.ToDriver}}, open)
 	records, err := d.flow.plan.execute()
 	return c.decodeAll(records), err

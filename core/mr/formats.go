@@ -22,7 +22,7 @@ func (TextFormat[K, V]) Check() error {
 // Open implements [OutputFormat].
 func (TextFormat[K, V]) Open(t *Task, part *Part) (Writer[K, V], error) {
 	formatter, err := codec.NewFormatter[Pair[K, V]]()
-	return &textWriter[K, V]{part.create(""), formatter, t.plan.settings.Separator}, err
+	return &textWriter[K, V]{part.compressed(""), formatter, t.plan.settings.Separator}, err
 }
 
 type textWriter[K, V any] struct {
@@ -57,7 +57,7 @@ func (RawFormat[K, V]) Open(_ *Task, part *Part) (Writer[K, V], error) {
 	if err := errors.Join(keyErr, valueErr); err != nil {
 		return nil, err
 	}
-	return &rawWriter[K, V]{part.create(""), codec.NewEncoder[K](keys), codec.NewEncoder[V](values)}, nil
+	return &rawWriter[K, V]{part.compressed(""), codec.NewEncoder[K](keys), codec.NewEncoder[V](values)}, nil
 }
 
 type rawWriter[K, V any] struct {

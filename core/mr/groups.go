@@ -50,7 +50,8 @@ func (g Groups[K, V]) Parts(n int) Groups[K, V] {
 	return g.changed()
 }
 
-// PartitionBy lets fn choose each key's part, from 0 to parts-1.
+// PartitionBy lets fn choose each key's part, from 0 to parts-1. Of this and
+// [Groups.TotalOrder], the later call counts.
 func (g Groups[K, V]) PartitionBy(fn func(key K, parts int) int) Groups[K, V] {
 	g.partition, g.total = fn, false
 	return g.changed()

@@ -39,7 +39,7 @@ func Read[S, T any](p *Plan, format InputFormat[S, T]) Source[T] {
 		}
 		listed, err := format.Splits(p)
 		if err != nil {
-			p.fail(fmt.Errorf("listing the splits of %T: %w", format, err))
+			p.fail(fmt.Errorf("listing the input: %w", err))
 		}
 		encoder := codec.NewEncoder[S](layout)
 		for _, s := range listed {

@@ -30,7 +30,7 @@ func Map[T, K, V any](in Source[T], fn MapFunc[T, K, V]) Pairs[K, V] {
 	return Pairs[K, V]{flow: fuse(in.records(), false, func(t *Task, open func(func(T)) func(), emit func(K, V)) func() {
 		return open(func(record T) {
 			if err := fn(t, record, emit); err != nil {
-				t.thread.Reject(err)
+				t.reject(err)
 			}
 		})
 	})}

@@ -124,6 +124,10 @@ func TestMistakesAreExplained(t *testing.T) {
 				return nil
 			}).WriteText()
 		},
+		"the job does nothing": func(p *mr.Plan) { pairs(p) },
+		"only the driver can Collect": func(p *mr.Plan) {
+			mr.Map(mr.Lines(p), func(*mr.Task, string, func(int, int)) error { _, err := pairs(p).Collect(); return err }).WriteText()
+		},
 		"side data was used after its release": func(p *mr.Plan) {
 			side := mr.Broadcast(pairs(p), func([]mr.Pair[string, int]) int { return 0 })
 			side.Release()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/ringmr/ringmr/core/codec"
 	"github.com/ringmr/ringmr/core/plan"
@@ -18,7 +19,7 @@ type Job = task.Job
 // NewJob returns the job that `job = "name"` selects.
 func NewJob(name string, driver func(*Plan) error) Job {
 	return Job{Name: name, Drive: func(settings task.Settings, executor task.Executor) error {
-		p := &Plan{settings: settings, executor: executor, args: map[string]bool{}, attempts: map[int][]int{}}
+		p := &Plan{settings: settings, executor: executor, args: map[string]string{}, attempts: map[int][]int{}}
 		return p.finish(p.drive(driver))
 	}}
 }
@@ -31,8 +32,10 @@ type Plan struct {
 	executor task.Executor
 	err      error
 
-	args    map[string]bool // those that the driver asked for
-	inputs  []string        // likewise
+	args map[string]string // those that the driver asked for, with their values
+	// closed means that the driver is waiting or has returned, so any caller is a task.
+	closed  atomic.Bool
+	inputs  []string // likewise
 	started bool
 
 	stages   int
@@ -65,6 +68,9 @@ func (p *Plan) drive(driver func(*Plan) error) (err error) {
 		// What went wrong first may be why the driver gave up.
 		p.fail(err)
 		return p.err
+	}
+	if p.stages == 0 {
+		p.fail(errors.New("the job does nothing: end its plan with WriteText or Write"))
 	}
 	p.refuseUnreadInputs()
 	_, err = p.execute()
@@ -128,6 +134,7 @@ func (p *Plan) execute() ([]byte, error) {
 		p.dropAfterLastUse(h.stage)
 		h.stage = 0
 	}
+	p.closed.Store(true)
 	outcome, err := p.executor.Execute(p.pending)
 	p.pending, p.shuffles = nil, nil
 	maps.Copy(p.attempts, outcome.Attempts)

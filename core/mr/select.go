@@ -51,7 +51,7 @@ func Top[K, V, S any](d Pairs[K, V], k int, score func(K, V) S) Pairs[K, V] {
 		}
 		return nil
 	})
-	top := MapTask(best.GroupByKey().Parts(1).Pairs(), func(_ *Task, ranked iter.Seq[Pair[string, string]], emit func(K, V)) error {
+	return MapTask(best.GroupByKey().Parts(1).Pairs(), func(_ *Task, ranked iter.Seq[Pair[string, string]], emit func(K, V)) error {
 		decoder, left := codec.NewDecoder[Pair[K, V]](pairs, codec.Direct), k
 		for r := range ranked {
 			pair := decoder.Decode([]byte(r.Value))
@@ -62,6 +62,4 @@ func Top[K, V, S any](d Pairs[K, V], k int, score func(K, V) S) Pairs[K, V] {
 		}
 		return nil
 	})
-	top.flow.unshuffled = d.flow.unshuffled
-	return top
 }

@@ -38,13 +38,9 @@ func (g Groups[K, V]) compile() *shuffle[K, V] {
 
 // readShuffle returns the flow that reads s with the given leg.
 func readShuffle[K, V, F any](s *shuffle[K, V], whole bool, open func(*Task, F) func()) flow[F] {
-	f := flow[F]{plan: s.plan, unshuffled: s.in.flow.unshuffled, legs: func() []leg[F] {
+	return flow[F]{plan: s.plan, unshuffled: s.in.writePlain, legs: func() []leg[F] {
 		return []leg[F]{{plan.Leg{Source: plan.Shuffled, From: s.stage(), Whole: whole}, open}}
 	}}
-	if f.unshuffled == nil {
-		f.unshuffled = s.in.writePlain
-	}
-	return f
 }
 
 // stage adds the stage that feeds the shuffle, unless it is pending already.

@@ -35,26 +35,36 @@ func (p *Plan) inputName(name []string) string {
 	return which
 }
 
-func files[T any](p *Plan, name []string, format input.Format, batch func(next func(T)) func(*input.Reader)) Source[T] {
-	l := leg[func(T)]{plan.Leg{Source: plan.Files, Input: p.inputName(name)}, func(t *Task, next func(T)) func() {
-		do := batch(next)
-		return func() { t.thread.EachBatch(format, do) }
+func files[T any](p *Plan, name []string, format input.Format, batch func(t *Task, next func(T)) func(*input.Batch)) Source[T] {
+	cutting := p.settings.Cutting
+	cutting.Unsplit = format.Kind.Unsplit()
+	l := leg[func(T)]{plan.Leg{Source: plan.Files, Input: p.inputName(name), Cutting: cutting}, func(t *Task, next func(T)) func() {
+		do := batch(t, next)
+		return func() { t.thread.EachBatch(format, p.settings.Skips(), do) }
 	}}
 	return source[T]{plan: p, legs: func() []leg[func(T)] { return []leg[func(T)]{l} }}
 }
 
 // Lines returns the lines of the job's `input` or, given a name, of that entry
 // in its [inputs] table. A line ends at LF, CRLF or a lone CR, or at the job's
-// `delimiter` if it has one. A byte order mark is dropped.
+// `delimiter` if it has one. If the job sets `format`, its records stand for lines.
+//
+// As for all sources of files, compressed ones and UTF-16 are decoded, and a byte
+// order mark is dropped.
 func Lines(p *Plan, name ...string) Source[string] {
-	return files(p, name, input.Format{Delimiter: p.settings.Delimiter}, func(next func(string)) func(*input.Reader) {
-		return func(r *input.Reader) {
+	return texts(p, name, p.settings.Format, func(_ *Task, next func(string)) func(string) { return next })
+}
+
+func texts[T any](p *Plan, name []string, format input.Format, parse func(*Task, func(T)) func(string)) Source[T] {
+	return files(p, name, format, func(t *Task, emit func(T)) func(*input.Batch) {
+		next := parse(t, emit)
+		return func(b *input.Batch) {
 			// One copy for the batch makes every line safe to keep.
-			first := r.Records[0].Start
-			text := string(r.Block[first:r.Records[len(r.Records)-1].End])
-			for i, b := range r.Records {
-				r.Current = i
-				next(text[b.Start-first : b.End-first])
+			first := b.Records[0].Start
+			text := string(b.Block[first:b.Records[len(b.Records)-1].End])
+			for i, r := range b.Records {
+				b.Current = i
+				next(text[r.Start-first : r.End-first])
 			}
 		}
 	})
@@ -62,7 +72,7 @@ func Lines(p *Plan, name ...string) Source[string] {
 
 // LineViews is [Lines] without the copy.
 func LineViews(p *Plan, name ...string) Source[View] {
-	return views(p, name, input.Format{Delimiter: p.settings.Delimiter})
+	return views(p, name, p.settings.Format, asViews)
 }
 
 // FixedRecords returns the records, all of the given size, of an input named as for [Lines].
@@ -70,20 +80,25 @@ func FixedRecords(p *Plan, size int, name ...string) Source[View] {
 	if size < 1 {
 		p.fail(fmt.Errorf("records cannot have a size of %d", size))
 	}
-	return views(p, name, input.Format{Size: size})
+	format := p.format(input.Fixed)
+	format.Size = size
+	return views(p, name, format, asViews)
 }
 
-func views(p *Plan, name []string, format input.Format) Source[View] {
-	return files(p, name, format, func(next func(View)) func(*input.Reader) {
+func asViews(_ *Task, next func(View)) func(View) { return next }
+
+func views[T any](p *Plan, name []string, format input.Format, parse func(*Task, func(T)) func(View)) Source[T] {
+	return files(p, name, format, func(t *Task, emit func(T)) func(*input.Batch) {
+		next := parse(t, emit)
 		if lending := p.settings.Checks.Lending; lending != codec.Direct {
 			lender, direct := codec.NewDecoder[View](layoutOf[View](p, codec.Value), lending), next
 			next = func(v View) { direct(lender.Decode(v)) }
 		}
-		return func(r *input.Reader) {
-			block := r.Block
-			for i, b := range r.Records {
-				r.Current = i
-				next(block[b.Start:b.End:b.End])
+		return func(b *input.Batch) {
+			block := b.Block
+			for i, r := range b.Records {
+				b.Current = i
+				next(block[r.Start:r.End:r.End])
 			}
 		}
 	})

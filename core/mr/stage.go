@@ -18,14 +18,14 @@ type flow[F any] struct {
 	plan *Plan
 	// legs adds to the plan the stages that the data depends on.
 	legs func() []leg[F]
-	// unshuffled, if the data comes from a shuffle, writes what went into the
-	// first one, for `reducers = 0`.
+	// unshuffled, if the data comes straight from a job's only shuffle, writes
+	// what went into that, for `reducers = 0`.
 	unshuffled func(name string, raw bool)
 }
 
 // fuse appends a step to each leg. A whole step keeps state across records.
 func fuse[F, G any](in flow[F], whole bool, step func(t *Task, open func(F) func(), next G) (run func())) flow[G] {
-	return flow[G]{plan: in.plan, unshuffled: in.unshuffled, legs: func() (legs []leg[G]) {
+	return flow[G]{plan: in.plan, legs: func() (legs []leg[G]) {
 		for _, l := range in.legs() {
 			l.Whole = l.Whole || whole
 			legs = append(legs, leg[G]{l.Leg, func(t *Task, next G) func() {
@@ -57,6 +57,9 @@ func addStage[K, V any](d Pairs[K, V], stage *task.Stage, openSink func(*Task) s
 	legs := d.flow.legs()
 	for _, l := range legs {
 		stage.Legs = append(stage.Legs, l.Leg)
+	}
+	if stage.Need = d.flow.plan.settings.MapNeed; stage.Reduces() {
+		stage.Need = d.flow.plan.settings.ReduceNeed
 	}
 	stage.Open = func(thread *task.Thread) task.Pipeline {
 		t := &Task{thread: thread, plan: d.flow.plan, counters: map[string]*Counter{}}

@@ -2,6 +2,7 @@ package mr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/ringmr/ringmr/core/counter"
@@ -20,9 +21,8 @@ type Task struct {
 // Context ends when the job is stopped or has failed.
 func (t *Task) Context() context.Context { return t.thread.Context() }
 
-// Arg returns the text of an argument that the driver has read with [Arg], or
-// "" if it was not given.
-func (t *Task) Arg(name string) string { return t.plan.settings.Args[name] }
+// Arg returns, as text, an argument that the driver has read with [Arg].
+func (t *Task) Arg(name string) string { return t.plan.args[name] }
 
 // Index is the task's number within its stage. In a stage that writes output,
 // it is the number of the part.
@@ -38,14 +38,27 @@ type Span struct {
 }
 
 // Split returns the stretch of a file that the current record comes from. It is
-// empty unless the stage reads [Lines], [LineViews] or [FixedRecords].
+// empty unless the stage reads files.
 func (t *Task) Split() Span {
 	s := t.thread.Piece.Span
 	return Span{s.File.Path, s.Start, s.End}
 }
 
-// Offset is where the current record starts in the file of [Task.Split].
-func (t *Task) Offset() int64 { return t.thread.Offset() }
+// Offset is where the current record starts in the file of [Task.Split], once that is unpacked.
+func (t *Task) Offset() int64 {
+	if t.thread.Batch == nil {
+		return 0
+	}
+	return t.thread.Batch.Offset()
+}
+
+// Header is the first row of the table that the current record comes from, as it stands there.
+func (t *Task) Header() string {
+	if t.thread.Batch == nil {
+		return ""
+	}
+	return t.thread.Batch.Head.Header
+}
 
 // Logf adds a line to the job's log, under this task's name.
 func (t *Task) Logf(format string, args ...any) {
@@ -90,8 +103,16 @@ func (t *Task) Counter(name string) *Counter {
 // check ends the task if users' code returned an error.
 func (t *Task) check(err error) {
 	if err != nil {
+		t.reject(err)
+	}
+}
+
+// reject returns only if the error is a flaw of a record that may be skipped.
+func (t *Task) reject(err error) {
+	if _, skippable := errors.AsType[malformed](err); !skippable {
 		t.thread.Reject(err)
 	}
+	t.thread.Skip(t.plan.settings.Skips(), err)
 }
 
 // scope runs do and then the clean-ups that it registered.

@@ -1,13 +1,16 @@
 package mr
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -23,7 +26,9 @@ type Output[K, V any] struct {
 	// as %XX, and so is % itself. A task keeps 256 directories open, and cannot
 	// return to one that it has left behind.
 	Dir func(K, V) string
-	// Format is [TextFormat] if nil.
+	// Base, if set, starts the files' names in place of "part-r" or "part-m".
+	Base string
+	// Format is [TextFormat] if nil. The job's `output_format` replaces that and [RawFormat].
 	Format OutputFormat[K, V]
 }
 
@@ -70,15 +75,23 @@ type Part struct {
 }
 
 // Create returns a buffered writer of the file whose name is the part's with
-// suffix added. The file is closed and published for the caller; if writing
-// fails, the task does.
-func (p *Part) Create(suffix string) io.Writer { return p.create(suffix) }
+// suffix added. It applies the job's `compress`, whose suffix follows. The file is
+// closed and published for the caller; if writing fails, the task does.
+func (p *Part) Create(suffix string) io.Writer { return p.compressed(suffix) }
 
-func (p *Part) create(suffix string) *task.File {
+func (p *Part) compressed(suffix string) *task.File {
+	codec := compression.ByName(p.task.plan.settings.Compress)
+	if codec != nil {
+		suffix += codec.Suffix
+	}
+	return p.create(suffix, codec)
+}
+
+func (p *Part) create(suffix string, codec *compression.Codec) *task.File {
 	if strings.ContainsAny(suffix, "/\x00") {
 		p.task.check(fmt.Errorf("%q cannot end a file's name", suffix))
 	}
-	p.files = append(p.files, p.task.thread.Create(p.dir, p.name+suffix, p.oneOfMany))
+	p.files = append(p.files, p.task.thread.Create(p.dir, p.name+suffix, codec, p.oneOfMany))
 	return p.files[len(p.files)-1]
 }
 
@@ -93,11 +106,13 @@ func (d Pairs[K, V]) writePlain(name string, raw bool) {
 	if raw {
 		out.Format = RawFormat[K, V]{}
 	}
+	d.flow.unshuffled = nil
 	d.Write(out)
 }
 
 // Write writes the pairs to the job's output. A job may write several data sets,
-// under different names; they are published together when it ends.
+// under different names. Their files are published together when it ends, just
+// after each [Committer] has committed in turn.
 func (d Pairs[K, V]) Write(out Output[K, V]) {
 	p := d.flow.plan
 	if out.Format == nil {
@@ -109,6 +124,12 @@ func (d Pairs[K, V]) Write(out Output[K, V]) {
 	if p.Reducers(1) == 0 && d.flow.unshuffled != nil && plain {
 		d.flow.unshuffled(out.Name, raw)
 		return
+	}
+	if (raw || text) && p.settings.OutputFormat != "" {
+		out.Format, plain = SequenceFormat[K, V]{}, false
+	}
+	if strings.Contains(out.Base, "/") || input.Hidden(out.Base) {
+		p.fail(fmt.Errorf("%q cannot start a part's name", out.Base))
 	}
 	dir := p.claimOutput(out.Name)
 	if checker, ok := out.Format.(Checker); ok && p.executor.Leads() {
@@ -139,9 +160,9 @@ const maxOpenDirs = 256
 // partWriter writes a task's pairs.
 type partWriter[K, V any] struct {
 	Output[K, V]
-	task      *Task
-	dir, kind string
-	records   int64
+	task    *Task
+	dir     string
+	records int64
 
 	open  []*openPart[K, V]          // oldest first
 	byDir map[string]*openPart[K, V] // nil for those closed
@@ -154,11 +175,11 @@ type openPart[K, V any] struct {
 }
 
 func newPartWriter[K, V any](t *Task, stage *task.Stage, out Output[K, V], dir string) *partWriter[K, V] {
-	w := &partWriter[K, V]{Output: out, task: t, dir: dir, kind: "m"}
 	if stage.Reduces() {
-		w.kind = "r"
+		out.Base = cmp.Or(out.Base, "part-r")
 	}
-	return w
+	out.Base = cmp.Or(out.Base, "part-m")
+	return &partWriter[K, V]{Output: out, task: t, dir: dir}
 }
 
 func (w *partWriter[K, V]) sink() sink[K, V] {
@@ -179,7 +200,7 @@ func (w *partWriter[K, V]) sink() sink[K, V] {
 }
 
 func (w *partWriter[K, V]) openPart(dir string) *openPart[K, V] {
-	part := &openPart[K, V]{Part: Part{task: w.task, dir: dir, name: fmt.Sprintf("part-%s-%05d", w.kind, w.task.Index()), oneOfMany: w.Dir != nil}}
+	part := &openPart[K, V]{Part: Part{task: w.task, dir: dir, name: fmt.Sprintf("%s-%05d", w.Base, w.task.Index()), oneOfMany: w.Dir != nil}}
 	var err error
 	part.writer, err = w.Format.Open(w.task, &part.Part)
 	w.task.check(err)

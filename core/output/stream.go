@@ -2,10 +2,12 @@
 package output
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"sync/atomic"
 
+	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/mem"
 )
 
@@ -20,15 +22,18 @@ type Stream struct {
 	memory  []byte
 	unused  []byte // of memory
 	current []byte
-	written int64
+	file    counted
 
 	full, empty chan []byte
 	failed      atomic.Pointer[error]
 }
 
-// NewStream returns a stream to dst, with buffers of about the given size.
-func NewStream(dst io.WriteCloser, bufferSize int) (*Stream, error) {
-	s := &Stream{dst: dst, size: max(bufferSize&^(alignment-1), alignment)}
+// NewStream returns a stream to dst, with buffers of about the given size. The codec may be nil.
+func NewStream(dst io.WriteCloser, codec *compression.Codec, bufferSize int) (*Stream, error) {
+	s := &Stream{file: counted{WriteCloser: dst}, size: max(bufferSize&^(alignment-1), alignment)}
+	if s.dst = &s.file; codec != nil {
+		s.dst = compress(&s.file, codec, s.size)
+	}
 	var err error
 	if s.memory, err = mem.Map(StreamBuffers * s.size); err != nil {
 		return nil, errors.Join(err, dst.Close())
@@ -49,7 +54,6 @@ func (s *Stream) Swap(filled []byte) ([]byte, error) {
 		s.full, s.empty = make(chan []byte, StreamBuffers), make(chan []byte, StreamBuffers)
 		go s.drain()
 	}
-	s.written += int64(len(filled))
 	s.full <- filled
 	if len(s.unused) > 0 {
 		s.current, s.unused = s.unused[:0:s.size], s.unused[s.size:]
@@ -95,5 +99,32 @@ func (s *Stream) Close() (int64, error) {
 	if err := s.err(); err != nil {
 		return 0, err
 	}
-	return s.written + int64(len(s.current)), closeErr
+	return s.file.size, closeErr
+}
+
+type counted struct {
+	io.WriteCloser
+	size int64
+}
+
+func (c *counted) Write(p []byte) (int, error) {
+	n, err := c.WriteCloser.Write(p)
+	c.size += int64(n)
+	return n, err
+}
+
+type compressed struct {
+	compression.Writer
+	buffer *bufio.Writer
+	file   io.Closer
+}
+
+func compress(file io.WriteCloser, codec *compression.Codec, bufferSize int) compressed {
+	c := compressed{codec.NewWriter(), bufio.NewWriterSize(file, min(bufferSize, 2*minDirect)), file}
+	c.Reset(c.buffer)
+	return c
+}
+
+func (c compressed) Close() error {
+	return errors.Join(c.Writer.Close(), c.buffer.Flush(), c.file.Close())
 }

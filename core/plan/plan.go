@@ -45,6 +45,47 @@ type Leg struct {
 	// Whole means that the leg keeps state across records, so it must see whole
 	// parts and is not cut into slivers.
 	Whole bool
+	Cutting
+}
+
+// Cutting changes how files are dealt to tasks.
+type Cutting struct {
+	// Unsplit makes one piece of each file, even an empty one.
+	Unsplit bool
+	// Apart keeps files from sharing a task.
+	Apart bool
+	// LikeHadoop makes the splits that Hadoop does, in its order.
+	LikeHadoop bool
+	// OwnsEnd gives such a split the line that starts just where it ends.
+	OwnsEnd bool
+}
+
+// Need is what each task of a stage takes, beyond the engine's own memory.
+type Need struct {
+	CPUs   int
+	Memory int64
+}
+
+// Fit is how many such tasks run at once in a container. A quarter of its memory stays with the engine.
+func (n Need) Fit(cpus int, memory int64) int {
+	return int(min(int64(cpus/max(n.CPUs, 1)), memory/4*3/max(n.Memory, 1)))
+}
+
+// Allowance is how far a counter of tolerated faults may go.
+type Allowance struct {
+	Counter, Key string
+	Most         int64
+}
+
+// Check returns an error, which shows the latest fault, if there have been too many.
+func (a Allowance) Check(count int64, latest error) error {
+	switch {
+	case count <= a.Most:
+		return nil
+	case a.Most == 0:
+		return latest
+	}
+	return fmt.Errorf("`%s` is %d, and this is one more: %w", a.Key, a.Most, latest)
 }
 
 // Split is a unit of a custom input.
@@ -62,6 +103,7 @@ type Stage struct {
 	// Parts is the number of parts of a shuffle; with Total they are key ranges.
 	Parts int
 	Total bool
+	Need  Need
 	// Drop lists the stages whose output is no longer needed when this one starts.
 	Drop []int
 }
@@ -124,7 +166,10 @@ type Piece struct {
 	// Bucket is where its records go, in a stage that stores them.
 	Bucket uint32
 
-	pilot bool
+	// Pinned pieces are dear to read out of order, so no other host takes them.
+	Pinned bool
+
+	pilot, large bool
 }
 
 // Task is the pieces that one thread works through in one go.

@@ -15,19 +15,18 @@ const (
 	tasksPerSlot = 32
 	minTask      = 256 * mem.KiB
 	maxTask      = 128 * mem.MiB
-	// Where each task makes a file, there are fewer of them.
+	// Where each task sets something up, such as a process, there are fewer.
+	wholeTasksPerSlot = 6
+	minWholeTask      = 64 * mem.KiB
+	// Where each task makes a file, there are fewer still.
 	fileTasksPerSlot = 2
 	minFileTask      = 4 * mem.MiB
 	maxFileTask      = 512 * mem.MiB
 	// openCost is what opening a file is worth in bytes read.
 	openCost = 8 * mem.KiB
 
-	// Pilots are pieces from all over the input that run first, so that the cuts
-	// come from real map output and yet suit sorted input too.
-	sliver        = 16 * mem.KiB
-	sliverSpacing = 2 * mem.MiB
-	fewSlivers    = 128
-	pilotBuckets  = 16
+	// pilotBuckets is the least number of pilots in held data.
+	pilotBuckets = 16
 
 	// Held data is read in pieces of about a bucket, and at most this many.
 	minPiece  = mem.MiB
@@ -41,6 +40,8 @@ const (
 type Context struct {
 	Inputs map[string][]input.File
 	Held   map[int]*Held
+	// Hosts has the host of each thread, those of one host together.
+	Hosts []string
 	// Slots is the number of threads in all containers.
 	Slots int
 	// SplitSize, unless zero, is the size of a task that reads files.
@@ -54,6 +55,9 @@ func (c Context) Cut(s Stage) Work {
 		work.Bytes += c.legBytes(leg)
 	}
 	size := min(max(work.Bytes/int64(c.Slots*tasksPerSlot), minTask), maxTask)
+	if slices.ContainsFunc(s.Legs, func(l Leg) bool { return l.Whole }) {
+		size = min(max(work.Bytes/int64(c.Slots*wholeTasksPerSlot), minWholeTask), maxTask)
+	}
 	if s.Sink == ToOutput {
 		size = min(max(work.Bytes/int64(c.Slots*fileTasksPerSlot)+1, minFileTask), maxFileTask)
 	}
@@ -75,6 +79,7 @@ func (c Context) Cut(s Stage) Work {
 	if s.Sink == ToOutput && s.Reduces() {
 		slices.SortStableFunc(work.Tasks, func(a, b Task) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	}
+	interleaveLarge(work.Tasks)
 	work.SampleKeys = sampleKeys(s, work.Bytes, c.Slots)
 	return work
 }
@@ -106,7 +111,7 @@ func (c Context) pieces(s Stage, leg Leg, size int64) (pieces []Piece) {
 	pilots := s.Sink == ToShuffle && !leg.Whole
 	switch held := c.Held[leg.From]; {
 	case leg.Source == Files:
-		return c.spans(leg, cmp.Or(c.SplitSize, size), pilots)
+		return c.spans(s, leg, cmp.Or(c.SplitSize, size), pilots)
 	case leg.Source == Custom:
 		for _, split := range leg.Splits {
 			pieces = append(pieces, Piece{Bytes: split.Bytes, Hosts: split.Hosts, Data: split.Data})
@@ -126,27 +131,6 @@ func (c Context) pieces(s Stage, leg Leg, size int64) (pieces []Piece) {
 	if count := min(len(pieces)/4, max(pilotBuckets, c.Slots)); pilots {
 		for i := range count {
 			pieces[(2*i+1)*len(pieces)/(2*count)].pilot = true
-		}
-	}
-	return pieces
-}
-
-func (c Context) spans(leg Leg, size int64, pilots bool) (pieces []Piece) {
-	total := c.legBytes(leg)
-	spacing := max(total/int64(max(fewSlivers, 4*c.Slots)), sliverSpacing)
-	untilSliver := spacing / 2
-	if !pilots || total < 4*sliverSpacing {
-		untilSliver = total
-	}
-	for _, f := range c.Inputs[leg.Input] {
-		hosts := f.Hosts()
-		for at := int64(0); at < f.Size; {
-			length, pilot := min(size-at%size, f.Size-at, untilSliver), untilSliver == 0
-			if pilot {
-				length, untilSliver = min(sliver, f.Size-at), spacing
-			}
-			pieces = append(pieces, Piece{Span: input.Span{File: f, Start: at, End: at + length}, Bytes: length, Hosts: hosts, pilot: pilot})
-			at, untilSliver = at+length, untilSliver-length
 		}
 	}
 	return pieces
@@ -222,13 +206,13 @@ func (c Context) pack(s Stage, pieces []Piece, size int64) (tasks []Task) {
 		}
 		leg, limit, cost := s.Legs[p.Leg], size, p.Bytes
 		switch {
-		case leg.Source == Custom, leg.Source == Shuffled && (leg.Whole || s.Sink == ToOutput):
+		case leg.Source == Custom, leg.Apart, p.Pinned, leg.Source == Shuffled && (leg.Whole || s.Sink == ToOutput):
 			limit = -1
 		case leg.Source == Files:
-			limit, cost = cmp.Or(c.SplitSize, size), max(p.Bytes, openCost)
+			limit, cost = cmp.Or(c.SplitSize, size), max(p.Span.Weight(), openCost)
 		}
 		n := len(tasks)
-		if n == 0 || weight+cost > limit || tasks[n-1].Pieces[0].Leg != p.Leg || !slices.Equal(tasks[n-1].Hosts(), p.Hosts) {
+		if n == 0 || weight+cost > limit || tasks[n-1].Pieces[0].Leg != p.Leg || tasks[n-1].Pieces[0].Pinned || !slices.Equal(tasks[n-1].Hosts(), p.Hosts) {
 			tasks, weight = append(tasks, Task{}), 0
 		}
 		tasks[len(tasks)-1].add(p)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/output"
@@ -22,17 +23,18 @@ type File struct {
 	thread *Thread
 	staged output.Staged
 	stream *output.Stream // nil while a shared part's output is held back
+	codec  *compression.Codec
 	shared bool
 }
 
 // Create starts the file that will be dir/name in the output, with the job's
-// prefix before name.
-func (t *Thread) Create(dir, name string, oneOfMany bool) *File {
-	f := &File{thread: t, shared: t.unit != nil}
+// prefix before name. The codec may be nil.
+func (t *Thread) Create(dir, name string, codec *compression.Codec, oneOfMany bool) *File {
+	f := &File{thread: t, codec: codec, shared: t.unit != nil}
 	f.staged = output.Staged{Dir: dir, Name: name, Temporary: fmt.Sprintf("%d.%d", t.Attempt.ID, len(t.result.Files)+len(t.files))}
 	switch {
 	case !f.shared:
-		f.attach(t.newStream(f.staged.Temporary, oneOfMany))
+		f.attach(t.newStream(f.staged.Temporary, codec, oneOfMany))
 	case t.unit.hasTurn():
 		f.takeTurn()
 	default:
@@ -48,14 +50,14 @@ func (t *Thread) Create(dir, name string, oneOfMany bool) *File {
 	return f
 }
 
-func (t *Thread) newStream(name string, oneOfMany bool) *output.Stream {
+func (t *Thread) newStream(name string, codec *compression.Codec, oneOfMany bool) *output.Stream {
 	size := min(t.Budget().Side/2/output.StreamBuffers, maxStreamBuffer)
 	if oneOfMany {
 		size = smallStreamBuffer
 	}
 	dst, err := t.Env().CreateOutput(name)
 	t.check(err)
-	stream, err := output.NewStream(dst, size)
+	stream, err := output.NewStream(dst, codec, size)
 	t.check(err)
 	return stream
 }
@@ -78,7 +80,7 @@ func (f *File) takeTurn() {
 	if part.stream == nil {
 		part.staged = f.staged
 		part.staged.Temporary = fmt.Sprintf("%d.0", t.Attempt.ID)
-		part.stream = t.newStream(part.staged.Temporary, false)
+		part.stream = t.newStream(part.staged.Temporary, f.codec, false)
 	}
 	f.attach(part.stream)
 	f.Put(mem.String(held))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/sorter"
@@ -31,10 +32,34 @@ type Settings struct {
 	Reducers     int
 	ReducersSet  bool
 	DefaultParts int
-	Delimiter    string
-	Separator    string
+	// Format has no Kind unless the `format` key gave one.
+	Format  input.Format
+	Cutting plan.Cutting
+	// MaxSkipped and MaxFailed are the keys max_skipped_records and max_failed_tasks.
+	MaxSkipped, MaxFailed int64
+	// OutputFormat and Compress are empty for plain text.
+	Separator, OutputFormat, Compress string
+	MapNeed, ReduceNeed               plan.Need
+	// Commands is a command.Spec, encoded, in a job of external programs.
+	Commands []byte
 	// Checks is set by tests only.
 	Checks Checks
+}
+
+// The values of OutputFormat, which differ in what `compress` applies to.
+const (
+	SequenceOfBlocks  = "sequence"
+	SequenceOfRecords = "sequence-record"
+)
+
+// Skips is the allowance for malformed records.
+func (s Settings) Skips() plan.Allowance {
+	return plan.Allowance{Counter: counter.SkippedRecords, Key: "max_skipped_records", Most: s.MaxSkipped}
+}
+
+// Failures is the allowance for failed commands.
+func (s Settings) Failures() plan.Allowance {
+	return plan.Allowance{Counter: counter.FailedTasks, Key: "max_failed_tasks", Most: s.MaxFailed}
 }
 
 // Checks makes faults in users' code show.

@@ -29,6 +29,8 @@ type Env interface {
 	Fetch(stage, from, to int, hosts []string) io.ReadCloser
 	// Cuts offers a sample and waits for the stage's cuts.
 	Cuts(stage int, sample plan.Sample) (bucket.Cuts, error)
+	// WorkDir makes a private directory that goes when the container does. It is called once.
+	WorkDir() (string, error)
 	// Log adds a line to an attempt's log.
 	Log(attempt int, line string)
 	// Report tells how an attempt is doing.
@@ -40,6 +42,10 @@ type Result struct {
 	Counters counter.Set
 	Files    []output.Staged
 	Records  []byte
+	// Headers has those of the inputs that it read.
+	Headers Headers
+	// Fault is the latest that it tolerated.
+	Fault string
 }
 
 // Runner runs attempts on a container's threads. The methods that take a slot
@@ -56,6 +62,7 @@ type Runner struct {
 	env     Env
 	budget  mem.Budget
 	threads []*Thread
+	shelf   *input.Shelf
 
 	mu     sync.Mutex
 	stages map[int]*Stage
@@ -69,14 +76,17 @@ func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env
 		Offers: make(chan struct{}, budget.Threads),
 		ctx:    ctx, env: env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
-	overdraft := mem.NewOverdraft(r.Spill)
+	makeRoom := sync.OnceValue(r.Spill)
+	overdraft := mem.NewOverdraft(makeRoom)
+	r.shelf = input.NewShelf(budget.Threads, budget.Record, env.OpenInput, makeRoom)
 	for range budget.Threads {
 		ring, err := kvbuffer.NewRing(budget.Ring, space, &r.Counters)
 		if err != nil {
 			r.Close()
 			return nil, err
 		}
-		r.threads = append(r.threads, &Thread{runner: r, ring: ring, space: space, overdraft: overdraft})
+		t := &Thread{runner: r, ring: ring, space: space, overdraft: overdraft}
+		t.ctx, r.threads = context.WithValue(ctx, threadKey{}, t), append(r.threads, t)
 	}
 	return r, nil
 }
@@ -120,8 +130,20 @@ func (r *Runner) lookUp(stage int) (*Stage, *plan.Held) {
 	return r.stages[stage], r.held[stage]
 }
 
+// Expect announces an attempt, in the order in which they were assigned.
+func (r *Runner) Expect(a plan.Attempt) {
+	for _, p := range a.Task.Pieces {
+		r.shelf.Expect(p.Span, p.Place)
+	}
+}
+
 // Run runs an attempt. If it fails, the slot's open batch is lost.
 func (r *Runner) Run(slot int, a plan.Attempt) (result Result, err error) {
+	defer func() {
+		for _, p := range a.Task.Pieces {
+			r.shelf.Forget(p.Span, p.Place)
+		}
+	}()
 	stage, _ := r.lookUp(a.Stage)
 	if stage == nil || stage.Shape() != a.Shape {
 		return result, fmt.Errorf("the driver built a different stage %d here than in the launcher: it may depend only on its arguments and on what it collects", a.Stage)
@@ -150,6 +172,7 @@ func (r *Runner) Seal(slot int) (sizes []kvbuffer.Size, counters counter.Set, er
 
 // Close frees all that the runner holds. No other method may be running.
 func (r *Runner) Close() {
+	r.shelf.Close()
 	for _, t := range r.threads {
 		t.unbind()
 		t.ring.Close()

@@ -21,48 +21,38 @@ func (t *Thread) EachPiece(do func(plan.Piece)) {
 	}
 }
 
-// EachBatch calls do with each batch of records in the current spans.
-func (t *Thread) EachBatch(format input.Format, do func(*input.Reader)) {
+// EachBatch calls do with each batch of records in the current spans, less those skipped.
+func (t *Thread) EachBatch(format input.Format, skips plan.Allowance, do func(*input.Batch)) {
 	if t.reader == nil {
 		t.reader = input.NewReader(t.buffer, t.Budget().Record)
 	}
+	done, where := t.Context().Done(), func() string { return t.Batch.Position() }
 	t.EachPiece(func(p plan.Piece) {
-		source, err := t.Env().OpenInput(p.Span)
-		t.check(err)
-		open := true
-		defer func() {
-			if open {
-				_ = source.Close() // the attempt has failed already
+		before, records := t.consumed, 0
+		var head *input.Head
+		t.check(t.runner.shelf.Read(t.reader, p.Span, p.Place, format, func(b *input.Batch) {
+			select {
+			case <-done:
+				t.Fail(context.Cause(t.Context()))
+			default:
 			}
-		}()
-		t.readSpan(source, p.Span, format, do)
-		open = false
-		t.check(source.Close())
+			if b.Head != head {
+				head = b.Head
+				t.check(t.result.Headers.Agree(t.stage.Legs[p.Leg].Input, HeaderOf(b)))
+			}
+			t.Batch, t.Where, t.consumed = b, where, before+b.Consumed
+			if !format.Unchecked && head.CanBeFlawed() {
+				t.skipFlawed(b, skips)
+			}
+			if records += len(b.Records); len(b.Records) > 0 {
+				do(b)
+			}
+			t.Batch, t.Where = nil, nil
+		}))
+		t.consumed = before + p.Bytes
+		t.Count(counter.InputRecords, int64(records))
+		t.Count(counter.InputBytes, p.Bytes)
 	})
-}
-
-func (t *Thread) readSpan(source input.Source, span input.Span, format input.Format, do func(*input.Reader)) {
-	r, before, records := t.reader, t.consumed, 0
-	t.check(r.Open(source, span, format))
-	t.Where = r.Position
-	for done := t.Context().Done(); ; {
-		more, err := r.Next()
-		if t.check(err); !more {
-			break
-		}
-		select {
-		case <-done:
-			t.Fail(context.Cause(t.Context()))
-		default:
-		}
-		records += len(r.Records)
-		t.consumed = before + r.Offset() - span.Start + int64(r.Records[len(r.Records)-1].End-r.Records[0].Start)
-		do(r)
-	}
-	r.Close()
-	t.Where, t.consumed = nil, before+span.End-span.Start
-	t.Count(counter.InputRecords, int64(records))
-	t.Count(counter.InputBytes, span.End-span.Start)
 }
 
 // EachStored calls do with each block of records in the current pieces.
@@ -123,12 +113,4 @@ func (t *Thread) AllStored(stage int) [][]byte {
 		all[i] = b.records
 	}
 	return all
-}
-
-// Offset is where the current record of a file starts.
-func (t *Thread) Offset() int64 {
-	if t.reader == nil || t.Piece.Span.End == 0 {
-		return 0
-	}
-	return t.reader.Offset()
 }

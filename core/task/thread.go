@@ -16,6 +16,7 @@ import (
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/sorter"
+	"github.com/ringmr/ringmr/core/spill"
 )
 
 // Thread is one slot of a container, with its memory. Pipelines work through it.
@@ -23,12 +24,15 @@ type Thread struct {
 	// Attempt is the one being run, and Piece the piece of it.
 	Attempt plan.Attempt
 	Piece   plan.Piece
+	// Batch is set while records of a file are being mapped.
+	Batch *input.Batch
 	// Collector takes the records of a stage that shuffles or stores them.
 	Collector *Collector
 	// Where, if set, describes the record being worked on.
 	Where func() string
 
 	runner    *Runner
+	ctx       context.Context
 	ring      *kvbuffer.Ring
 	space     *scratch.Space
 	overdraft *mem.Overdraft
@@ -45,6 +49,7 @@ type Thread struct {
 	consumed int64
 	counters counter.Set
 	files    []*File
+	skipped  *File
 	result   Result
 	unit     *sharedUnit
 	failure  error
@@ -116,7 +121,7 @@ func userStack() string {
 	var all, own []string
 	for frame := range slices.Chunk(lines[min(2, len(lines)):], 2) {
 		all = append(all, frame...)
-		if !strings.HasPrefix(frame[0], "github.com/ringmr/ringmr/core/") && !strings.Contains(frame[0], "github.com/ringmr/ringmr/node/") {
+		if !strings.HasPrefix(frame[0], "github.com/ringmr/ringmr/core/") && !strings.Contains(frame[0], "github.com/ringmr/ringmr/node/") && !strings.Contains(frame[0], "sync.(*WaitGroup)") {
 			own = append(own, frame...)
 		}
 	}
@@ -127,13 +132,22 @@ func userStack() string {
 }
 
 // Context ends when the job does.
-func (t *Thread) Context() context.Context { return t.runner.ctx }
+func (t *Thread) Context() context.Context { return t.ctx }
+
+type threadKey struct{}
+
+// ThreadOf returns the thread whose Context this is. It is how the engine's own jobs
+// get at what package mr does not show.
+func ThreadOf(ctx context.Context) *Thread { return ctx.Value(threadKey{}).(*Thread) }
 
 // Env is the container's way to the rest of the job.
 func (t *Thread) Env() Env { return t.runner.env }
 
 // Budget is the container's.
 func (t *Thread) Budget() mem.Budget { return t.runner.budget }
+
+// NewScratch returns an empty scratch file, for the caller to close.
+func (t *Thread) NewScratch() *spill.File { return spill.NewFile(t.space) }
 
 // Count adds n to a counter of the attempt.
 func (t *Thread) Count(name string, n int64) { t.counters[name] += n }
@@ -183,6 +197,7 @@ func (t *Thread) unbind() {
 	t.area.Free()
 	t.buffer.Free()
 	t.stage, t.pipeline, t.Collector, t.reader, t.files, t.Where = nil, Pipeline{}, nil, nil, nil, nil
+	t.Batch, t.skipped = nil, nil
 }
 
 func (t *Thread) run(stage *Stage, a plan.Attempt) Result {
@@ -203,6 +218,10 @@ func (t *Thread) run(stage *Stage, a plan.Attempt) Result {
 	if t.Collector != nil && t.Collector.sampler != nil {
 		t.flushPipeline()
 		t.Collector.awaitCuts()
+	}
+	if t.skipped != nil {
+		t.skipped.Close()
+		t.skipped = nil
 	}
 	t.result.Counters = t.counters
 	return t.result

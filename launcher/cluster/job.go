@@ -24,6 +24,8 @@ type Spec struct {
 	Settings  task.Settings
 	Inputs    map[string][]input.File
 	SplitSize int64
+	// Served is the files that hosts may read through this one.
+	Served []input.File
 	// Attempts is the directory that tasks write in, and Commit accepts their files.
 	Attempts string
 	Commit   func([]output.Staged) error
@@ -49,7 +51,7 @@ type Job struct {
 // Open gives the cluster its job.
 func (c *Cluster) Open(spec Spec) *Job {
 	j := &Job{
-		cluster: c, spec: spec, master: master.New(spec.Name, spec.Inputs, spec.SplitSize),
+		cluster: c, spec: spec, master: master.New(spec.Name, spec.Inputs, spec.SplitSize, spec.Settings.Skips(), spec.Settings.Failures()),
 		servers: map[string]transport.Address{"": c.own.Address}, byName: map[string]*host{}, containers: map[int]*host{},
 	}
 	for _, h := range c.workers {
@@ -59,15 +61,7 @@ func (c *Cluster) Open(spec Spec) *Job {
 		j.manage(rm.NodeUp{Node: h.Name, Resources: rm.Resources{CPUs: h.Registered.CPUs, Memory: h.Registered.Memory}})
 	}
 	if len(c.workers) > 1 || c.workers[0] != c.own {
-		export := wire.Export{Attempts: spec.Attempts}
-		for _, files := range spec.Inputs {
-			for _, f := range files {
-				if f.Host == "" {
-					export.Files = append(export.Files, f)
-				}
-			}
-		}
-		c.own.link.Send(export)
+		c.own.link.Send(wire.Export{Files: spec.Served, Attempts: spec.Attempts})
 	}
 	return j
 }

@@ -15,7 +15,7 @@ import (
 
 const minimalJob = "output = 'out'\n"
 
-func load(t *testing.T, cluster, job string, settings ...string) (*Cluster, *Job, error) {
+func loadTexts(t *testing.T, cluster, job string, settings ...string) (*Cluster, *Job, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	return Load(testbed.Write(t, ".", "c/cluster.toml", cluster), testbed.Write(t, ".", "j/job.toml", job), settings)
@@ -32,7 +32,7 @@ name = ["fat"]
 cpus = 64
 memory = 1073741824
 ssh.user = "guest"`
-	c, _, err := load(t, inventory, minimalJob, "cpus=8", "ssh.timeout=90s")
+	c, _, err := loadTexts(t, inventory, minimalJob, "cpus=8", "ssh.timeout=90s")
 	testbed.Must(t, err)
 	var got string
 	for _, h := range c.Hosts {
@@ -45,10 +45,10 @@ ssh.user = "guest"`
 
 func TestValues(t *testing.T) {
 	t.Setenv("HOME", "/home/me")
-	_, j, err := load(t, "", "output = '~/out'\nprogram = 'p'\ndelimiter = '\\n\\n'\n[args]\nf = 1e6\nb = true", `separator=\t`, "args.s=007", "args.re=[a-z]", `input=["a","b"]`)
+	_, j, err := loadTexts(t, "", "output = '~/out'\nprogram = 'p'\ndelimiter = '\\n\\n'\n[args]\nf = 1e6\nb = true", `separator=\t`, "args.s=007", "args.re=[a-z]", `input=["a","b"]`)
 	testbed.Must(t, err)
 	wd, _ := os.Getwd()
-	got := fmt.Sprintf("%s %s %q %q %v %v", j.Output, j.Program, j.Delimiter, j.Separator, j.Args, j.Inputs[""])
+	got := fmt.Sprintf("%s %s %q %q %v %v", j.Output, j.Program, j.Settings.Format.Delimiter, j.Settings.Separator, j.Settings.Args, j.Inputs[""])
 	if want := `/home/me/out WD/j/p "\n\n" "\t" map[b:true f:1000000 re:[a-z] s:007] {WD [a b]}`; strings.ReplaceAll(got, wd, "WD") != want {
 		t.Error(got)
 	}
@@ -58,7 +58,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const text = "\ufeffjob = 'é'\r\noutput = 'out'"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(text)
 	for _, saved := range []string{text, utf16} {
-		if _, j, err := load(t, "", saved); err != nil || j.Name != "é" {
+		if _, j, err := loadTexts(t, "", saved); err != nil || j.Name != "é" {
 			t.Errorf("%q: %v", saved, err)
 		}
 	}
@@ -80,7 +80,7 @@ func TestMistakesNameFileKeyAndRemedy(t *testing.T) {
 		{"", "output = '$HOME/out'", "variables are not expanded"},
 		{"", "[args]\n" + minimalJob, "output: this key must stand above the first [table]"},
 	} {
-		if _, _, err := load(t, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, _, err := loadTexts(t, c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("got %v, want %s", err, c[2])
 		}
 	}
@@ -102,7 +102,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	reference, err := os.ReadFile(testbed.Checkout("docs/configuration.md"))
 	testbed.Must(t, err)
 	for _, key := range slices.Concat(jobKeys, clusterKeys) {
-		if !regexp.MustCompile("\\| `\\[*" + key + "[].`]").Match(reference) {
+		if !regexp.MustCompile("(\\||,) `\\[*" + key + "[].`]").Match(reference) {
 			t.Errorf("%s is not in the reference", key)
 		}
 	}

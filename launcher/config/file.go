@@ -38,11 +38,25 @@ type setting string
 // Load reads both files, of which the first may be "" for this machine alone,
 // and applies settings of the form key=value.
 func Load(clusterPath, jobPath string, settings []string) (*Cluster, *Job, error) {
-	cluster, err := readFile(clusterPath)
+	job, err := readFile(jobPath)
 	if err != nil {
 		return nil, nil, err
 	}
-	job, err := readFile(jobPath)
+	return load(clusterPath, job, settings)
+}
+
+// LoadValues is Load for a job's keys that come from somewhere else than a file.
+func LoadValues(clusterPath, source string, values map[string]any, settings []string) (*Cluster, *Job, error) {
+	job, err := readFile("")
+	if err != nil {
+		return nil, nil, err
+	}
+	job.name, job.values = source, values
+	return load(clusterPath, job, settings)
+}
+
+func load(clusterPath string, job *File, settings []string) (*Cluster, *Job, error) {
+	cluster, err := readFile(clusterPath)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,12 +2,18 @@ package config
 
 import (
 	"cmp"
+	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/ringmr/ringmr/core/command"
+	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/task"
 )
 
 // maxPrefix leaves room in a file's name for the time, the run and the part.
@@ -15,10 +21,12 @@ const maxPrefix = 100
 
 var variable = regexp.MustCompile(`\$\{?[A-Z]`)
 
-var jobKeys = []string{
-	"job", "program", "input", "inputs", "shards", "output", "reducers", "delimiter", "split_size",
-	"separator", "prefix", "timestamp", "direct", "args",
-}
+var jobKeys = slices.Concat([]string{
+	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size",
+	"format", "delimiter", "record_size", "column_separator", "header", "max_skipped_records",
+	"output_format", "compress", "separator", "prefix", "timestamp", "direct",
+	"map_cpus", "map_memory", "reduce_cpus", "reduce_memory",
+}, commandKeys)
 
 // Job is the content of job.toml.
 type Job struct {
@@ -29,13 +37,16 @@ type Job struct {
 	Shards Paths
 	Output string
 
-	Reducers    int
-	ReducersSet bool
-	SplitSize   int64
-
-	Delimiter, Separator, Prefix string
-	Timestamp, Direct            bool
-	Args                         map[string]string
+	SplitSize         int64
+	Prefix            string
+	Timestamp, Direct bool
+	// Settings has all that the file alone decides.
+	Settings task.Settings
+	// Commands is set for a job of external programs, and Files has what they ship.
+	Commands *command.Spec
+	Files    []Shipment
+	// Adapt, if set, completes the job once its input is listed.
+	Adapt func(files []input.File) error
 }
 
 // InputKey is the key that sets the input of this name.
@@ -52,9 +63,8 @@ func readJob(f *File) *Job {
 	j := &Job{
 		File: f, Name: t.text("job"), Program: t.path("program"),
 		Inputs: map[string]Paths{}, Shards: t.paths("shards", "$HOME"), Output: t.path("output"),
-		Reducers: t.count("reducers", 0, plan.MaxParts), ReducersSet: t.has("reducers"), SplitSize: t.size("split_size", 1),
-		Delimiter: t.escaped("delimiter"), Separator: cmp.Or(t.escaped("separator"), "\t"), Prefix: t.text("prefix"),
-		Timestamp: t.flag("timestamp"), Direct: t.flag("direct"), Args: map[string]string{},
+		SplitSize: t.size("split_size", 1), Prefix: t.text("prefix"), Timestamp: t.flag("timestamp"), Direct: t.flag("direct"),
+		Settings: readSettings(t),
 	}
 	if t.has("input") || t.has("shards") {
 		j.Inputs[""] = t.paths("input", os.Getenv("HOME"))
@@ -66,7 +76,7 @@ func readJob(f *File) *Job {
 		}
 	}
 	for _, name := range args.names() {
-		j.Args[name] = args.scalar(name)
+		j.Settings.Args[name] = args.scalar(name)
 	}
 	switch {
 	case !t.has("output") && (args.has("output") || inputs.has("output")):
@@ -75,10 +85,51 @@ func readJob(f *File) *Job {
 		t.fail("output", "every job needs this key, the directory to make")
 	case variable.MatchString(t.text("output")):
 		t.fail("output", "variables are not expanded here: let the shell do that, with --set output=...")
-	case len(j.Delimiter) > input.MaxDelimiter:
-		t.fail("delimiter", "it may have %d bytes at most", input.MaxDelimiter)
 	case len(j.Prefix) > maxPrefix || input.Hidden(j.Prefix) || strings.ContainsAny(j.Prefix, "/\x00"):
 		t.fail("prefix", "it starts file names, so it has no / in it, no _ or . in front, and %d bytes at most", maxPrefix)
 	}
+	j.readCommands(t)
 	return j
+}
+
+func readSettings(t table) task.Settings {
+	need := func(kind string) plan.Need {
+		return plan.Need{CPUs: t.count(kind+"_cpus", 1, maxCPUs), Memory: t.size(kind+"_memory", mem.MiB)}
+	}
+	return task.Settings{
+		Dir: t.file.Dir, Args: map[string]string{}, Reducers: t.count("reducers", 0, plan.MaxParts), ReducersSet: t.has("reducers"),
+		Format: readFormat(t), MaxSkipped: int64(t.count("max_skipped_records", 0, math.MaxInt32)),
+		Separator:    cmp.Or(t.escaped("separator"), "\t"),
+		OutputFormat: strings.TrimPrefix(t.choice("output_format", "text", task.SequenceOfBlocks, task.SequenceOfRecords), "text"),
+		Compress:     strings.TrimPrefix(t.choice("compress", append([]string{"none"}, compression.Writable()...)...), "none"),
+		MapNeed:      need("map"), ReduceNeed: need("reduce"),
+	}
+}
+
+func readFormat(t table) input.Format {
+	format := input.Format{Delimiter: t.escaped("delimiter"), Size: int(t.size("record_size", 1))}
+	if t.has("format") {
+		var names []string
+		for _, kind := range input.Kinds {
+			names = append(names, string(kind))
+		}
+		format.Kind = input.Kind(t.choice("format", names...))
+	}
+	if t.has("header") {
+		format.Header = t.choice("header", input.HeaderSend, input.HeaderDrop, input.HeaderNone)
+	}
+	separator := t.escaped("column_separator")
+	switch {
+	case len(format.Delimiter) > input.MaxDelimiter:
+		t.fail("delimiter", "it may have %d bytes at most", input.MaxDelimiter)
+	case format.Delimiter != "" && format.Kind != "" && format.Kind != input.Lines && format.Kind != input.KeyValue:
+		t.fail("delimiter", "it ends lines, so it does not go with %s: a table's columns have `column_separator`", format.Kind)
+	case (format.Kind == input.Fixed) != t.has("record_size"):
+		t.fail("record_size", `this key and format = "fixed" go together`)
+	case len(separator) > 1 || strings.ContainsAny(separator, "\"\r\n\x00"):
+		t.fail("column_separator", "want one ASCII character, other than a quote or a line's end")
+	case separator != "":
+		format.Separator = separator[0]
+	}
+	return format
 }

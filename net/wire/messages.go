@@ -48,7 +48,7 @@ type (
 		Files    []input.File
 		Attempts string
 	}
-	// Start starts a container. The daemon fills in Net and Scratch and passes it on.
+	// Start starts a container. The daemon fills in Net, Scratch and WorkDir and passes it on.
 	Start struct {
 		Container int
 		CPUs      int
@@ -56,6 +56,8 @@ type (
 		Job       Job
 		Net       transport.Config
 		Scratch   []scratch.Dir
+		// WorkDir is a name that the container may give to a directory.
+		WorkDir string
 	}
 	// Relay carries a message to or from a container.
 	Relay struct {

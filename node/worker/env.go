@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -133,6 +134,8 @@ func (r countedResponse) Close() error {
 	r.counters.Add(counter.WireBytes, wire)
 	return r.Response.Close()
 }
+
+func (e *env) WorkDir() (string, error) { return e.start.WorkDir, os.Mkdir(e.start.WorkDir, 0o700) }
 
 func (e *env) Log(attempt int, line string) {
 	const overhead = 64

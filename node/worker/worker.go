@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/blocks"
@@ -43,7 +45,9 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	if i < 0 {
 		return fmt.Errorf("this program has no job %q", start.Job.Name)
 	}
-	budget := mem.Divide(int(start.Memory), start.CPUs)
+	forTasks := func(n plan.Need) int64 { return int64(n.Fit(start.CPUs, start.Memory)) * n.Memory }
+	memory := start.Memory - max(forTasks(start.Job.Settings.MapNeed), forTasks(start.Job.Settings.ReduceNeed))
+	budget := mem.Divide(int(max(memory, mem.MinContainer)), start.CPUs)
 	tuneRuntime(budget)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
@@ -74,6 +78,7 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	case <-time.After(cleanupGrace):
 	}
 	w.removeUnfinished()
+	_ = os.RemoveAll(start.WorkDir) // the daemon tries too, if it is alive
 	link.Flush()
 	return nil
 }
@@ -108,6 +113,7 @@ func (w *worker) dispatch() {
 		}
 		switch m := m.(type) {
 		case wire.Assign:
+			w.runner.Expect(m.Attempt)
 			w.slots[m.Slot] <- m
 		case wire.Seal:
 			w.slots[m.Slot] <- m
@@ -127,6 +133,7 @@ func (w *worker) dispatch() {
 func (w *worker) work(slot int, commands <-chan wire.Message) {
 	for {
 		for len(commands) == 0 && w.runner.Help(slot) {
+			continue
 		}
 		select {
 		case m := <-commands:

@@ -1,6 +1,10 @@
 package master
 
-import "github.com/ringmr/ringmr/core/plan"
+import (
+	"slices"
+
+	"github.com/ringmr/ringmr/core/plan"
+)
 
 // backlog holds the tasks that have not started. Each is in the list of all, and
 // in the list of every host that it prefers; a taken task is dropped from a list
@@ -8,21 +12,24 @@ import "github.com/ringmr/ringmr/core/plan"
 type backlog struct {
 	tasks  []plan.Task
 	taken  []bool
-	byHost map[string][]int // "" has those with no preference
+	byHost map[string][]int // "" has those that prefer no host in use
 	all    []int            // last first, which their own hosts would get to last
 }
 
-func newBacklog(tasks []plan.Task) *backlog {
-	b := &backlog{tasks: tasks, taken: make([]bool, len(tasks)), byHost: map[string][]int{}, all: make([]int, len(tasks))}
+func newBacklog(tasks []plan.Task, usable func(host string) bool) *backlog {
+	b := &backlog{tasks: tasks, taken: make([]bool, len(tasks)), byHost: map[string][]int{}}
 	for i, t := range tasks {
-		b.all[len(tasks)-1-i] = i
-		if len(t.Hosts()) == 0 {
+		if !t.Pieces[0].Pinned {
+			b.all = append(b.all, i)
+		}
+		if !slices.ContainsFunc(t.Hosts(), usable) {
 			b.byHost[""] = append(b.byHost[""], i)
 		}
 		for _, host := range t.Hosts() {
 			b.byHost[host] = append(b.byHost[host], i)
 		}
 	}
+	slices.Reverse(b.all)
 	return b
 }
 

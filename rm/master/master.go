@@ -5,6 +5,7 @@ package master
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
@@ -39,6 +40,8 @@ type Master struct {
 	Counters counter.Set
 
 	job        string
+	allowances []plan.Allowance
+	headers    task.Headers
 	context    plan.Context
 	maxBuckets int
 	asked      bool
@@ -58,9 +61,9 @@ type Master struct {
 }
 
 // New returns the master of a job with the given inputs and `split_size`.
-func New(job string, inputs map[string][]input.File, splitSize int64) *Master {
+func New(job string, inputs map[string][]input.File, splitSize int64, allowances ...plan.Allowance) *Master {
 	return &Master{
-		Counters: counter.Set{}, job: job, byID: map[int]*container{}, maxBuckets: math.MaxInt,
+		Counters: counter.Set{}, job: job, allowances: allowances, byID: map[int]*container{}, maxBuckets: math.MaxInt,
 		context: plan.Context{Inputs: inputs, Held: map[int]*plan.Held{}, SplitSize: splitSize},
 	}
 }
@@ -142,7 +145,10 @@ func (m *Master) admit(c *container, ready wire.Ready) {
 	if m.starting--; m.starting > 0 {
 		return
 	}
-	m.slots = nil
+	m.slots, m.context.Hosts = nil, nil
+	for _, c := range m.ring {
+		m.context.Hosts = append(m.context.Hosts, slices.Repeat([]string{c.Node}, len(c.slots))...)
+	}
 	for i := 0; len(m.slots) < m.context.Slots; i++ {
 		for _, c := range m.ring {
 			if i < len(c.slots) {

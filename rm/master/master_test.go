@@ -42,8 +42,8 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 		want  string
 	}{
 		{Submit{[]plan.Stage{stage}}, "Ask"},
-		{Granted{rm.Container{ID: 1, Node: "a"}}, ""},
-		{Granted{rm.Container{ID: 2, Node: "b"}}, ""},
+		{Granted{rm.Container{ID: 1, Node: "a", Resources: rm.Resources{CPUs: 1, Memory: 100}}}, ""},
+		{Granted{rm.Container{ID: 2, Node: "b", Resources: rm.Resources{CPUs: 1, Memory: 100}}}, ""},
 		{Heard{1, wire.Ready{Slots: 1}}, ""},
 		{Heard{2, wire.Ready{Slots: 1}}, "1 runs z as 1, 2 runs x as 2"},
 		{done(1, 1), "1 runs y as 3"},

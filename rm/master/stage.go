@@ -2,7 +2,13 @@ package master
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/core/counter"
@@ -52,19 +58,30 @@ func (m *Master) startStage(planned plan.Stage) {
 		delete(m.context.Held, id)
 		m.broadcast(wire.Drop{Stage: id})
 	}
+	var usable []*slot
+	usableHosts := map[string]bool{}
+	for _, slot := range m.slots {
+		if c := slot.container; slot.index < planned.Need.Fit(c.CPUs, c.Memory) {
+			usable, usableHosts[c.Node] = append(usable, slot), true
+		}
+	}
 	s := &stage{Stage: planned, work: m.context.Cut(planned), shape: planned.Shape(), batches: map[*container][]int{}}
 	s.unsynced = map[int][]output.Staged{}
-	s.backlog = newBacklog(s.work.Tasks)
+	s.backlog = newBacklog(s.work.Tasks, func(host string) bool { return usableHosts[host] })
 	s.held = &plan.Held{Parts: s.Parts, Total: s.Total, Sizes: make([]kvbuffer.Size, s.work.Buckets), Homes: make([]string, s.work.Buckets)}
 	if s.Sink == plan.ToDriver {
 		s.records = make([][]byte, len(s.work.Tasks))
 	}
 	m.current, s.spillsBefore = s, m.Counters[counter.Spills]
+	if len(usable) == 0 {
+		m.fail(fmt.Errorf("each task of %s asks for %d CPUs and %s, which no host has to spare", s.Name(), max(s.Need.CPUs, 1), humanize.IBytes(uint64(s.Need.Memory))))
+		return
+	}
 	// No host takes another's task before all have had their own.
-	for _, slot := range m.slots {
+	for _, slot := range usable {
 		m.assign(slot, s.backlog.takeLocal(slot.container.Node))
 	}
-	for _, slot := range m.slots {
+	for _, slot := range usable {
 		if slot.attempt == nil {
 			m.employ(slot)
 		}
@@ -127,7 +144,10 @@ func (m *Master) done(slot *slot, message wire.Done) {
 	}
 	s, t, result := m.current, slot.attempt.Task, message.Result
 	slot.attempt, s.running, s.done, s.doneWeight = nil, s.running-1, s.done+1, s.doneWeight+s.weight(t)
-	m.Counters.Merge(result.Counters)
+	if err := m.accept(result); err != nil {
+		m.fail(err)
+		return
+	}
 	if s.Sink == plan.ToDriver {
 		if s.records[t.Index], s.recordBytes = result.Records, s.recordBytes+len(result.Records); s.recordBytes > task.MaxCollected {
 			m.fail(task.ErrTooMuchCollected)
@@ -141,6 +161,18 @@ func (m *Master) done(slot *slot, message wire.Done) {
 	if len(result.Files) > 0 {
 		s.unsynced[message.Attempt] = result.Files
 	}
+}
+
+// accept adds a result's counts, and applies the checks that span tasks.
+func (m *Master) accept(result task.Result) (err error) {
+	m.Counters.Merge(result.Counters)
+	for _, a := range m.allowances {
+		err = cmp.Or(err, a.Check(m.Counters[a.Counter], errors.New(result.Fault)))
+	}
+	for _, input := range slices.Sorted(maps.Keys(result.Headers)) {
+		err = cmp.Or(err, m.headers.Agree(input, result.Headers[input]))
+	}
+	return err
 }
 
 func (m *Master) synced(c *container, message wire.Synced) {

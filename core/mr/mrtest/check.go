@@ -27,11 +27,13 @@ type trial struct {
 const badCombiner = "a combiner must be associative and commutative, and a reducer must not count on it: combining in other steps"
 
 var trials = []trial{
+	{blame: "the job depends on the clock, random numbers or the order of a map: running it again", change: func(*Setup) {}},
 	{blame: "a View is kept too long (string(view) makes a copy): overwriting stale ones", change: func(s *Setup) { s.lending = codec.Poisoned }},
 	{blame: badCombiner, change: func(s *Setup) { s.CombineEvery = 1 }},
 	{blame: badCombiner, change: func(s *Setup) { s.CombineEvery = 2 }},
 	{blame: badCombiner, change: func(s *Setup) { s.CombineEvery = 5 }},
 	{blame: "the job depends on where tasks begin: splitting the input", change: splitFinely},
+	{blame: "the driver must build the same plan on every host, and tasks must not change what they capture: using two hosts", change: func(s *Setup) { splitFinely(s); s.twoHosts = true }},
 	{blame: badCombiner + " while spilling", change: func(s *Setup) { splitFinely(s); s.Spill, s.CombineEvery = true, 3 }},
 	{blame: "the job depends on its parts (if it should, set Reducers): using three", change: func(s *Setup) { s.defaultParts = 3 }, reorders: true},
 }
@@ -46,30 +48,30 @@ func splitFinely(s *Setup) {
 }
 
 // Check runs a driver and returns its result. It also runs it in all the ways
-// that a cluster might, with other splits, parts, spills and combining, and with
+// that a cluster might, with other splits, parts, hosts, spills and combining, and with
 // stale Views overwritten. If any fails or gives another output, so does the test.
-func Check(t testing.TB, driver func(*mr.Plan) error, setup Setup) Result {
-	t.Helper()
+func Check(tb testing.TB, driver func(*mr.Plan) error, setup Setup) Result {
+	tb.Helper()
 	setup.lending = codec.Copied
 	want, err := Run(driver, setup)
 	if err != nil {
-		t.Fatalf("the job failed: %v", err)
+		tb.Fatalf("the job failed: %v", err)
 	}
 	for _, trial := range trials {
 		changed := setup
 		trial.change(&changed)
 		got, err := Run(driver, changed)
 		if err != nil {
-			t.Fatalf("%s made the job fail: %v", trial.blame, err)
+			tb.Fatalf("%s made the job fail: %v", trial.blame, err)
 		}
 		if difference := compare(lines(want, trial.reorders), lines(got, trial.reorders), setup.Tolerance); difference != "" {
-			t.Fatalf("%s changed %s", trial.blame, difference)
+			tb.Fatalf("%s changed %s", trial.blame, difference)
 		}
 	}
 	return want
 }
 
-var partNumber = regexp.MustCompile(`(part-[mr])-\d+`)
+var partNumber = regexp.MustCompile(`(.)-\d{5,}`)
 
 // lines joins the files that differ only in their number.
 func lines(r Result, anyOrder bool) map[string][]string {
@@ -95,7 +97,7 @@ func compare(want, got map[string][]string, tolerance float64) (difference strin
 	kinds := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(got))
 	slices.Sort(kinds)
 	for _, kind := range slices.Compact(kinds) {
-		a, b := append(want[kind], ""), append(got[kind], "")
+		a, b := slices.Concat(want[kind], []string{""}), slices.Concat(got[kind], []string{""})
 		for i := range min(len(a), len(b)) {
 			if !Near(a[i], b[i], tolerance) {
 				return fmt.Sprintf("line %d of %s from %.200q to %.200q", i+1, kind, a[i], b[i])

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/ringmr/ringmr/core/mr"
 )
@@ -63,6 +64,15 @@ func TestCheckExposes(t *testing.T) {
 				return nil
 			}).WriteText()
 		}, "depends on where tasks begin"},
+		"a captured count": {func(p *mr.Plan) {
+			seen := 0
+			mr.Map(mr.Lines(p), func(_ *mr.Task, line string, emit func(string, int)) error {
+				seen++
+				emit(line, seen)
+				return nil
+			}).WriteText()
+		}, "must not change what they capture"},
+		"the clock": {func(p *mr.Plan) { mr.Of(p, mr.Pair[int, time.Time]{Value: time.Now()}).WriteText() }, "depends on the clock"},
 		"counting keys": {func(p *mr.Plan) {
 			mr.MapTask(lengths(p).Pairs(), func(_ *mr.Task, all iter.Seq[mr.Pair[int, float64]], emit func(int, mr.None)) error {
 				emit(len(slices.Collect(all)), mr.None{})

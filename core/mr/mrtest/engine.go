@@ -2,10 +2,12 @@ package mrtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing/iotest"
 
@@ -33,6 +35,8 @@ type engine struct {
 	texts   map[string]string // of the input files
 	written map[string]*strings.Builder
 	result  Result
+	other   *replay
+	batches map[int][]int // by stage
 
 	stage    plan.Stage
 	work     plan.Work
@@ -42,7 +46,7 @@ type engine struct {
 
 func newEngine(setup Setup) (e *engine, err error) {
 	e = &engine{
-		setup: setup, texts: map[string]string{}, written: map[string]*strings.Builder{},
+		setup: setup, batches: map[int][]int{}, texts: map[string]string{}, written: map[string]*strings.Builder{},
 		context: plan.Context{Inputs: map[string][]input.File{}, Held: map[int]*plan.Held{}, Slots: 1, SplitSize: setup.SplitSize},
 		result:  Result{Files: map[string]string{}, Counters: counter.Zeros()},
 	}
@@ -71,28 +75,45 @@ func (d driverSide) Files(name string) []input.File { return d.context.Inputs[na
 func (d driverSide) Log(line string)                { d.engine.Log(0, line) }
 
 func (d driverSide) Execute(stages []*task.Stage) (task.Outcome, error) {
-	d.runner.Define(stages)
+	hosts := [][]*task.Stage{stages}
+	if d.other != nil {
+		theirs, _ := d.other.next()
+		hosts = append(hosts, theirs)
+	}
 	outcome := task.Outcome{Attempts: map[int][]int{}}
+	d.runner.Define(stages)
 	for _, s := range stages {
 		for _, id := range s.Drop {
 			d.runner.Drop(id)
 		}
 		d.stage, d.work, d.cuts = s.Stage, d.context.Cut(s.Stage), nil
-		if err := d.runStage(&outcome); err != nil {
+		if err := d.runStage(hosts, &outcome); err != nil {
 			return outcome, fmt.Errorf("%s failed: %w", s.Name(), err)
 		}
+	}
+	if d.other != nil {
+		d.other.records = outcome.Records
 	}
 	return outcome, nil
 }
 
-// A stage's only batch has the stage's number.
-func (e *engine) runStage(outcome *task.Outcome) error {
+// runStage gives the hosts tasks by turns. Each task is a batch of its own.
+func (e *engine) runStage(hosts [][]*task.Stage, outcome *task.Outcome) error {
 	s := e.stage
-	for _, t := range e.work.Tasks {
+	var sizes [][]kvbuffer.Size
+	for i, t := range e.work.Tasks {
 		e.attempts++
+		e.runner.Define(slices.DeleteFunc(slices.Clone(hosts[i%len(hosts)]), func(other *task.Stage) bool { return other.ID != s.ID }))
 		result, err := e.runner.Run(0, plan.Attempt{
-			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: s.ID, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys,
+			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: e.attempts, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys,
 		})
+		if err == nil && s.HoldsOutput() {
+			var sealed []kvbuffer.Size
+			var counters counter.Set
+			sealed, counters, err = e.runner.Seal(0)
+			result.Counters.Merge(counters)
+			sizes, e.batches[s.ID] = append(sizes, sealed), append(e.batches[s.ID], e.attempts)
+		}
 		if err == nil {
 			err = e.accept(result)
 		}
@@ -101,23 +122,27 @@ func (e *engine) runStage(outcome *task.Outcome) error {
 		}
 		outcome.Records, outcome.Attempts[s.ID] = append(outcome.Records, result.Records...), append(outcome.Attempts[s.ID], e.attempts)
 	}
-	if !s.HoldsOutput() {
-		return nil
+	if s.HoldsOutput() {
+		e.hold(sizes)
 	}
-	held := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, e.work.Buckets)}
+	return nil
+}
+
+func (e *engine) hold(batches [][]kvbuffer.Size) {
+	s, buckets := e.stage, e.work.Buckets
+	held := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, buckets)}
 	if s.Sink == plan.ToShuffle {
 		held.Cuts, _ = e.Cuts(s.ID, plan.Sample{})
-		held.Sizes = make([]kvbuffer.Size, held.Cuts.Buckets())
+		buckets = held.Cuts.Buckets()
+	}
+	held.Sizes = make([]kvbuffer.Size, buckets)
+	for _, sizes := range batches {
+		for i := range held.Sizes {
+			held.Sizes[i].Add(sizes[i])
+		}
 	}
 	e.context.Held[s.ID] = held
-	if e.runner.Hold(s.ID, held); len(e.work.Tasks) == 0 {
-		return nil
-	}
-	sizes, counters, err := e.runner.Seal(0)
-	if held.Sizes = sizes; err != nil {
-		return err
-	}
-	return e.accept(task.Result{Counters: counters})
+	e.runner.Hold(s.ID, held)
 }
 
 func (e *engine) accept(result task.Result) error {
@@ -159,10 +184,7 @@ func (e *engine) CreateOutput(name string) (io.WriteCloser, error) {
 }
 
 func (e *engine) Fetch(stage, from, to int, _ []string) io.ReadCloser {
-	if from == to {
-		return io.NopCloser(strings.NewReader(""))
-	}
-	data, err := e.runner.Store.Open(stage, []int{stage}, from, to)
+	data, err := e.runner.Store.Open(stage, e.batches[stage], from, to)
 	if err != nil {
 		data = iotest.ErrReader(err)
 	}
@@ -178,3 +200,5 @@ func (e *engine) Cuts(_ int, sample plan.Sample) (bucket.Cuts, error) {
 
 func (e *engine) Log(_ int, line string)    { e.result.Log = append(e.result.Log, line) }
 func (*engine) Report(int, string, float64) {}
+
+func (*engine) WorkDir() (string, error) { return "", errors.ErrUnsupported }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/core/task"
 )
@@ -26,8 +27,9 @@ type Setup struct {
 	Input  string
 	Inputs map[string]string
 	Args   map[string]string
-	// Delimiter and Separator are the keys of those names.
-	Delimiter, Separator string
+	// These are the keys of the same names.
+	Format, Header, Delimiter, Separator string
+	MaxSkippedRecords                    int64
 	// Reducers is the number of parts, or one if zero. MapOnly is `reducers = 0`.
 	Reducers int
 	MapOnly  bool
@@ -46,6 +48,7 @@ type Setup struct {
 
 	lending      codec.Lending
 	defaultParts int
+	twoHosts     bool
 }
 
 // Result is what a job gave.
@@ -78,11 +81,17 @@ func Run(driver func(*mr.Plan) error, setup Setup) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	err = mr.NewJob("test", driver).Drive(task.Settings{
+	job, settings := mr.NewJob("test", driver), task.Settings{
 		Run: "test", Dir: dir, Args: setup.Args, Inputs: slices.Collect(maps.Keys(e.context.Inputs)),
 		Reducers: setup.Reducers, ReducersSet: setup.Reducers > 0 || setup.MapOnly, DefaultParts: max(setup.defaultParts, 1),
-		Delimiter: setup.Delimiter, Separator: cmp.Or(setup.Separator, "\t"),
+		Format:     input.Format{Kind: input.Kind(setup.Format), Header: setup.Header, Delimiter: setup.Delimiter},
+		MaxSkipped: setup.MaxSkippedRecords, Separator: cmp.Or(setup.Separator, "\t"),
 		Checks: task.Checks{Lending: setup.lending, CombineEvery: setup.CombineEvery},
-	}, driverSide{e})
+	}
+	if setup.twoHosts {
+		e.other = newReplay(job, settings)
+		defer e.other.stop()
+	}
+	err = job.Drive(settings, driverSide{e})
 	return e.result, err
 }

@@ -1,0 +1,103 @@
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/core/task"
+)
+
+// maxSweep bounds the input of a sweep, which the launcher holds and deals out.
+const maxSweep = 256 * mem.MiB
+
+// sweep makes a task of every so many records.
+type sweep struct{ *job }
+
+// errand is a task of a sweep.
+type errand struct {
+	// Input is ready for the mapper, but for a table's header.
+	Input     []byte
+	Where     string
+	Kind      input.Kind
+	Header    string
+	HasHeader bool
+}
+
+func (s sweep) Splits(p *mr.Plan) (splits []mr.Split[errand], err error) {
+	format := s.settings.Format
+	if format.Kind == "" {
+		format = format.BySuffix()
+	}
+	var headers task.Headers
+	size, records := 0, 0
+	for _, f := range s.executor.Files("") {
+		if f.Host != "" && format.Kind != input.Names {
+			return nil, &task.KeyError{Key: "lines_per_task", Problem: "the launcher deals out the lines, so they cannot be in `shards`"}
+		}
+		if s.Streaming != nil {
+			records = 0 // Hadoop counts each file's lines apart
+		}
+		add := func(b *input.Batch) error {
+			record := b.Record(b.Current)
+			if _, flaw := b.Head.Flaw(record); flaw != nil {
+				return flaw
+			}
+			if records%s.LinesPerTask == 0 || len(splits) > 0 && !slices.Equal(splits[len(splits)-1].Hosts, f.Hosts()) {
+				first := errand{Where: b.Position(), Kind: b.Head.Kind, Header: b.Head.Header, HasHeader: b.Head.Columns != nil}
+				splits, records = append(splits, mr.Split[errand]{Data: first, Hosts: f.Hosts()}), 0
+			}
+			last := &splits[len(splits)-1].Data
+			r := run{job: s.job, direct: output{consume: keepAll, limit: math.MaxInt}}
+			err := r.putRecord(b, record)
+			r.flush()
+			last.Input, records, size = append(last.Input, r.direct.data...), records+1, size+len(r.direct.data)
+			if size > maxSweep {
+				return &task.KeyError{Key: "lines_per_task", Problem: fmt.Sprintf("it takes %d MiB of input at most: use `split_size` for more", maxSweep/mem.MiB)}
+			}
+			return err
+		}
+		readErr := input.ReadAll(f, format, maxSweep, func(b *input.Batch) {
+			err = cmp.Or(err, headers.Agree("", task.HeaderOf(b)))
+			for b.Current = 0; b.Current < len(b.Records) && err == nil; b.Current++ {
+				if err = add(b); err != nil {
+					err = fmt.Errorf("%s: %w", b.Position(), err)
+				}
+			}
+		})
+		if err = cmp.Or(err, readErr); err != nil {
+			return nil, err
+		}
+	}
+	p.Files() // which tells the plan that the input is read
+	return splits, nil
+}
+
+func keepAll([]byte, bool) (int, error) { return 0, nil }
+
+func (sweep) Read(_ *mr.Task, split errand, emit func(errand)) error {
+	emit(split)
+	return nil
+}
+
+func (j *job) mapSweep(t *mr.Task, errands iter.Seq[errand], emit func(mr.View, mr.View)) error {
+	for e := range errands {
+		j.runMapper(t, emit, func(r *run) (*input.Head, string) {
+			head := &input.Head{Kind: e.Kind, Header: e.Header}
+			if e.HasHeader {
+				head.Columns = []string{}
+			}
+			r.putHeader(head)
+			r.put(e.Input)
+			line, _, _ := bytes.Cut(e.Input, []byte("\n"))
+			return head, fmt.Sprintf("%.100q (%s)", line, e.Where)
+		})
+	}
+	return nil
+}
