@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // File is an input file as it was when listed.
@@ -22,9 +22,19 @@ type File struct {
 	Modified, Changed int64
 }
 
-func describe(path string, info fs.FileInfo) File {
-	stat := info.Sys().(*syscall.Stat_t)
-	return File{Path: path, Size: info.Size(), Inode: stat.Ino, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano()}
+func describe(path string, stat *unix.Stat_t) File {
+	return File{Path: path, Size: stat.Size, Inode: stat.Ino, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano()}
+}
+
+// call repeats a system call that a signal interrupts, and names the file in its error.
+func call(op, path string, do func() error) error {
+	for {
+		if err := do(); err == nil {
+			return nil
+		} else if err != unix.EINTR {
+			return &fs.PathError{Op: op, Path: path, Err: err}
+		}
+	}
 }
 
 // Name is how messages call the file.
@@ -81,41 +91,53 @@ func (f File) unchanged(now File) error {
 
 func (f File) changed() error { return fmt.Errorf("%s changed while the job was running", f.Name()) }
 
-func open(f File, check func(now File) error) (Source, error) {
-	// Without O_NONBLOCK, a pipe at that path would hang the open.
-	file, err := os.OpenFile(f.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err == nil {
-		err = check(describe(f.Path, info))
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return localFile{file, f}, nil
+// localFile is a bare descriptor, as an os.File would double the cost of a small file.
+type localFile struct {
+	descriptor int
+	listed     File
 }
 
-type localFile struct {
-	*os.File
-	listed File
+func open(f File, check func(now File) error) (Source, error) {
+	l := &localFile{listed: f}
+	if err := call("open", f.Path, func() (err error) {
+		// Without O_NONBLOCK, a pipe at that path would hang the open.
+		l.descriptor, err = unix.Open(f.Path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if err := l.check(check); err != nil {
+		return nil, errors.Join(err, unix.Close(l.descriptor))
+	}
+	return l, nil
+}
+
+func (l *localFile) check(check func(now File) error) error {
+	var stat unix.Stat_t
+	if err := call("stat", l.listed.Path, func() error { return unix.Fstat(l.descriptor, &stat) }); err != nil {
+		return err
+	}
+	return check(describe(l.listed.Path, &stat))
 }
 
 // ReadAt is only asked for bytes that the file had when it was listed.
-func (l localFile) ReadAt(p []byte, off int64) (int, error) {
-	n, err := l.File.ReadAt(p, off)
-	if err == io.EOF {
-		err = l.listed.changed()
+func (l *localFile) ReadAt(p []byte, off int64) (total int, err error) {
+	for total < len(p) && err == nil {
+		var n int
+		err = call("read", l.listed.Path, func() (err error) {
+			n, err = unix.Pread(l.descriptor, p[total:], off+int64(total))
+			return err
+		})
+		if total += max(n, 0); n == 0 {
+			err = l.listed.changed()
+		}
 	}
-	return n, err
+	return total, err
 }
 
 // Close reports a file that changed while it was read.
-func (l localFile) Close() error {
-	info, err := l.Stat()
-	if err == nil {
-		err = l.listed.unchanged(describe(l.listed.Path, info))
-	}
-	return errors.Join(err, l.File.Close())
+func (l *localFile) Close() error {
+	err := errors.Join(l.check(l.listed.unchanged), unix.Close(l.descriptor))
+	l.descriptor = -1
+	return err
 }

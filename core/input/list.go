@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sys/unix"
 )
 
 // MissingError reports an entry that names nothing.
@@ -28,11 +27,9 @@ func List(dir string, entries []string) ([]File, error) {
 		if err != nil {
 			return nil, err
 		}
-		var files []File
-		for _, path := range paths {
-			if files, err = walk(files, path, Hidden, nil); err != nil {
-				return nil, err
-			}
+		files, err := walk(paths, Hidden)
+		if err != nil {
+			return nil, err
 		}
 		slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 		all = append(all, slices.Compact(files)...)
@@ -42,7 +39,7 @@ func List(dir string, entries []string) ([]File, error) {
 
 // ListAll lists a file, or all below a directory, hidden or not.
 func ListAll(path string) ([]File, error) {
-	return walk(nil, path, func(string) bool { return false }, nil)
+	return walk([]string{path}, func(string) bool { return false })
 }
 
 func resolve(dir, path string) string {
@@ -89,34 +86,4 @@ func hiddenParts(path string) (n int) {
 		}
 	}
 	return n
-}
-
-func walk(files []File, path string, skip func(name string) bool, ancestors []fs.FileInfo) ([]File, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Mode().IsRegular():
-		if info.Mode()&0o444 != 0o444 && unix.Access(path, unix.R_OK) == unix.EACCES {
-			return nil, &fs.PathError{Op: "read", Path: path, Err: unix.EACCES}
-		}
-		return append(files, describe(path, info)), nil
-	case !info.IsDir():
-		return nil, fmt.Errorf("%s is neither a regular file nor a directory", path)
-	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
-		return nil, fmt.Errorf("%s is a link to a directory that holds it", path)
-	}
-	entries, err := os.ReadDir(path)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		if skip(entry.Name()) {
-			continue
-		}
-		if files, err = walk(files, filepath.Join(path, entry.Name()), skip, append(ancestors, info)); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
 }

@@ -27,6 +27,7 @@ func (c Context) spans(s Stage, leg Leg, size int64, pilots bool) (pieces []Piec
 	if leg.LikeHadoop {
 		return hadoopSplits(c.Inputs[leg.Input], size, leg.OwnsEnd)
 	}
+	pieces = make([]Piece, 0, len(c.Inputs[leg.Input])+fewSlivers)
 	total, before := c.legBytes(leg), int64(0)
 	spacing := max(total/int64(max(fewSlivers, 4*c.Slots)), sliverSpacing)
 	untilSliver := spacing / 2
