@@ -34,7 +34,7 @@ func (j *job) combining(t *mr.Task, emit func(key, value mr.View)) (gather func(
 		room := mem.Slice[radix.Entry](memory[(len(data)+record.Slack+radix.EntrySize-1)&^(radix.EntrySize-1):])
 		entries := radix.Scan(room[:0], memory, 0, len(data), 0, 0)
 		sort.Sort(entries, room[count:], memory, 0)
-		r := j.start(t, combiner, j.Combiner, j.ReduceOut.parser(emit))
+		r := j.newRun(t, combiner, j.Combiner, j.ReduceOut.parser(emit))
 		defer r.close()
 		for _, e := range entries {
 			key, _, value := record.Fields(memory, int(e.At))

@@ -129,29 +129,17 @@ func (j *job) shuffle(data pairs) pairs {
 	})
 }
 
-// reduce starts no program for an empty part, where it would print a total of nothing,
-// unless that is the whole output.
 func (j *job) reduce(t *mr.Task, all iter.Seq[pair], emit func(mr.View, mr.View)) error {
-	var r *run
-	start := func() { r = j.start(t, reducer, j.Reducer, j.ReduceOut.parser(emit)) }
-	defer func() {
-		if r != nil {
-			r.close()
-		}
-	}()
+	r := j.newRun(t, reducer, j.Reducer, j.ReduceOut.parser(emit))
+	defer r.close()
+	if j.parts() == 1 && j.Streaming == nil {
+		r.start() // even a total of nothing is wanted
+	}
 	kind := j.mapped()
 	for p := range all {
-		if r == nil {
-			start()
-		}
 		if r.putPair(j.ReduceIn, kind, p.Key, p.Value); r.err != nil {
 			break
 		}
-	}
-	if r == nil && (j.parts() > 1 || j.Streaming != nil) {
-		return nil
-	} else if r == nil {
-		start()
 	}
 	if err := r.finish(fmt.Sprint("part ", t.Index())); err != nil {
 		r.thread.Fail(err)

@@ -89,6 +89,9 @@ func (r *run) putHeader(head *input.Head) {
 
 func (j *job) mapFiles(t *mr.Task, records iter.Seq[mr.View], emit func(mr.View, mr.View)) error {
 	j.runMapper(t, emit, func(r *run) (head *input.Head, what string) {
+		if span := r.thread.Piece.Span; j.settings.Cutting.LikeHadoop || j.settings.Cutting.Apart && span.Start == 0 {
+			r.start() // each such task has a mapper, even if it has no record
+		}
 		for record := range records {
 			if head == nil {
 				head = r.thread.Batch.Head
@@ -140,7 +143,7 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	emit, flush := j.combining(t, emit)
 	consume := j.MapOut.parser(emit)
 	if j.settings.MaxFailed == 0 {
-		r := j.start(t, mapper, j.Mapper, consume)
+		r := j.newRun(t, mapper, j.Mapper, consume)
 		defer r.close()
 		_, what := feed(r)
 		check(r.finish(what))
@@ -150,7 +153,7 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	in, out := thread.NewScratch(), thread.NewScratch()
 	defer in.Close()
 	defer out.Close()
-	r := j.start(t, mapper, j.Mapper, func(data []byte, _ bool) (int, error) {
+	r := j.newRun(t, mapper, j.Mapper, func(data []byte, _ bool) (int, error) {
 		_, err := out.Write(data)
 		check(err)
 		return len(data), nil

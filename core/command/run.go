@@ -46,6 +46,7 @@ type run struct {
 	role    string
 	program Program
 	dir     string
+	started bool
 	process *process
 	direct  output
 	stderr  reporter
@@ -59,19 +60,26 @@ type run struct {
 	err    error
 }
 
-// start never fails: finish reports what went wrong. The caller defers close.
-func (j *job) start(t *mr.Task, role string, program Program, consume consumer) *run {
-	r := &run{job: j, task: t, thread: task.ThreadOf(t.Context()), role: role, program: program}
-	limit := r.thread.Budget().Record
-	if r.direct = (output{consume: consume, limit: limit}); !program.isSet() {
-		return r
+// newRun returns a run whose program starts with its first input: one that is given
+// nothing would print a total of nothing. The caller defers close.
+func (j *job) newRun(t *mr.Task, role string, program Program, consume consumer) *run {
+	thread := task.ThreadOf(t.Context())
+	return &run{job: j, task: t, thread: thread, role: role, program: program, direct: output{consume: consume, limit: thread.Budget().Record}}
+}
+
+// start starts the program, unless that has been done. Finish reports what went wrong.
+func (r *run) start() {
+	if r.started || !r.program.isSet() {
+		return
 	}
+	r.started = true
+	j, t, role, program := r.job, r.task, r.role, r.program
 	r.stderr = reporter{task: t, prefix: "reporter:", counts: map[string]int64{}}
 	if j.Streaming != nil {
 		r.stderr.prefix = j.Streaming.ReporterPrefix
 	}
 	if r.dir, r.err = j.makeDir(r.thread, role); r.err != nil {
-		return r
+		return
 	}
 	arguments := program.Arguments
 	if arguments == nil {
@@ -80,12 +88,11 @@ func (j *job) start(t *mr.Task, role string, program Program, consume consumer) 
 	attributes := os.ProcAttr{Dir: filepath.Join(r.dir, workDir), Env: r.environment()}
 	path, err := findProgram(attributes.Dir, arguments[0], program.Arguments != nil)
 	if r.err = err; err == nil {
-		r.process, r.err = startProcess(path, arguments, attributes, consume, r.stderr.consume, limit)
+		r.process, r.err = startProcess(path, arguments, attributes, r.direct.consume, r.stderr.consume, r.direct.limit)
 	}
 	if r.err == nil {
 		r.unwatch = context.AfterFunc(t.Context(), r.process.kill)
 	}
-	return r
 }
 
 func findProgram(dir, name string, shippedFirst bool) (string, error) {
@@ -118,6 +125,10 @@ func (r *run) put(data []byte) {
 }
 
 func (r *run) write(data []byte) {
+	if len(data) == 0 {
+		return
+	}
+	r.start()
 	if r.copy != nil {
 		if _, err := r.copy.Write(data); err != nil {
 			r.thread.Fail(err)
@@ -134,7 +145,7 @@ func (r *run) write(data []byte) {
 
 // finish ends the input, and returns why the run failed if it did.
 func (r *run) finish(input string) error {
-	if r.flush(); !r.program.isSet() {
+	if r.flush(); !r.started {
 		return cmp.Or(r.err, r.direct.deliver(true))
 	}
 	var lingered bool

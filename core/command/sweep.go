@@ -93,6 +93,7 @@ func (j *job) mapSweep(t *mr.Task, errands iter.Seq[errand], emit func(mr.View, 
 			if e.HasHeader {
 				head.Columns = []string{}
 			}
+			r.start()
 			r.putHeader(head)
 			r.put(e.Input)
 			line, _, _ := bytes.Cut(e.Input, []byte("\n"))

@@ -94,6 +94,9 @@ var (
 // eachField counts a row's fields, and calls do, if set, with each. One that was
 // quoted comes without its outer quotes.
 func eachField(row []byte, separator byte, do func(start, end int, quoted bool)) (count int, err error) {
+	if do == nil && bytes.IndexByte(row, '"') < 0 {
+		return bytes.Count(row, []byte{separator}) + 1, nil
+	}
 	for at := 0; at <= len(row); count++ {
 		start, quoted := at, at < len(row) && row[at] == '"'
 		if !quoted {
