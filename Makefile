@@ -5,9 +5,11 @@ export CGO_ENABLED = 0
 all:
 	go build -o bin/mrlaunch ./cmd/mrlaunch
 
-# The race detector needs cgo; the product does not.
+# The race detector needs cgo; the product does not. The tests in cmd and examples run
+# binaries built as users get them, where it would see nothing.
 test:
-	CGO_ENABLED=1 go test -count=1 -race ./...
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -Ev '/(cmd/|examples)')
+	go test -count=1 ./cmd/... ./examples/...
 	go test -tags purego ./core/simd ./core/input ./core/mr
 
 lint:

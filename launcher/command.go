@@ -138,7 +138,7 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 
 // stopSignals leaves a hang-up ignored under nohup.
 func stopSignals() []os.Signal {
-	return slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGHUP}, signal.Ignored)
+	return slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGQUIT}, signal.Ignored)
 }
 
 func jobNames(jobs []mr.Job) (names []string) {

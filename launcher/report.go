@@ -68,11 +68,20 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 
 // warnOfGaps says what a job that succeeded has left out.
 func (r *run) warnOfGaps(c counter.Set) {
+	if n := c[counter.FailedAttempts]; n > 0 {
+		r.console.Note("  retried   %s: _log says why", english.Plural(int(n), "failed attempt", ""))
+	}
 	if n := c[counter.FailedTasks]; n > 0 {
-		r.console.Warn("%s failed, and the output lacks their part: _log says why, and their input is in %s/_failed", english.Plural(int(n), "task", ""), r.config.Output)
+		r.console.Warn("the output lacks the results of %s: _log says why, and %s/_failed has the input", english.Plural(int(n), "failed task", ""), r.config.Output)
 	}
 	if n := c[counter.SkippedRecords]; n > 0 {
 		r.console.Warn("%s skipped: _log says why, and they are in %s/_skipped", english.Plural(int(n), "malformed record", ""), r.config.Output)
+	}
+	if n := c[counter.Lingering]; n > 0 {
+		r.console.Warn("%s left processes running, which were killed: end with `wait` if their work counts", english.Plural(int(n), "command", ""))
+	}
+	if r.job != nil && r.config.Commands != nil && r.config.Settings.Format.Header == "" && r.job.Header().Row != "" {
+		r.console.Warn("%s was taken to start with %.100s, which every mapper got first: `header` says otherwise, or quiets this", r.job.Header().File, r.job.Header().Row)
 	}
 	if n := c[counter.UnreadBytes]; n > 0 {
 		r.console.Warn("commands ended without reading %s of their input", humanize.Bytes(uint64(n)))

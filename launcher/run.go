@@ -20,6 +20,7 @@ import (
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
 	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/rm/master"
 )
 
 // run takes one job from its files to its output.
@@ -58,7 +59,7 @@ func (r *run) run(ctx context.Context, load loader, jobs []mr.Job) (err error) {
 	}
 	err = r.drive(ctx, job)
 	if r.job != nil {
-		r.job.Close()
+		r.job.Close(err == nil)
 	} else if r.cluster != nil {
 		r.cluster.Close()
 	}
@@ -66,7 +67,7 @@ func (r *run) run(ctx context.Context, load loader, jobs []mr.Job) (err error) {
 		err = r.output.Publish()
 	}
 	if err != nil && r.output.Abort() {
-		err = fmt.Errorf("%w\nwhat the tasks printed is in %s", err, r.output.Log())
+		err = fmt.Errorf("%w\nthe job's log is %s", err, r.output.Log())
 	}
 	return err
 }
@@ -123,7 +124,7 @@ func (r *run) begin(job mr.Job) error {
 	}
 	r.log.path = r.output.Log()
 	r.spec = cluster.Spec{
-		Name: job.Name, Inputs: inputs, SplitSize: c.SplitSize, Attempts: r.output.Attempts(), Commit: r.output.Commit, Log: &r.log,
+		Name: job.Name, Inputs: inputs, SplitSize: c.SplitSize, MaxAttempts: c.Attempts, Output: r.output, Log: &r.log,
 		Settings: c.Settings, Served: options.Inputs,
 	}
 	r.spec.Settings.Run, r.spec.Settings.Inputs = options.Run, slices.Sorted(maps.Keys(inputs))
@@ -159,7 +160,16 @@ func (r *run) drive(ctx context.Context, job mr.Job) error {
 		unpacked = 0
 	}
 	r.spec.Settings.DefaultParts = plan.DefaultParts(unpacked)
-	return r.serveDriver(ctx, job)
+	for {
+		err := r.serveDriver(ctx, job)
+		if !errors.Is(err, master.ErrStartOver) {
+			return err
+		}
+		r.console.Warn("%v", err)
+		if err := r.job.StartOver(); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *run) startCluster(ctx context.Context) (err error) {

@@ -66,10 +66,7 @@ func (d *daemon) start(m wire.Start) {
 		// The process is ending, and not yet reaped, so its group is still its own.
 		proc.AwaitExit(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		if _, err := os.Lstat(m.WorkDir); err == nil { // it was killed while it ran commands
-			proc.KillSession(cmd.Process.Pid)
-			_ = os.RemoveAll(m.WorkDir) // there is nobody to tell
-		}
+		proc.ClearUp(m.WorkDir, cmd.Process.Pid)
 		_ = cmd.Wait() // its state says the same
 		if link.Close(); !c.stopping.Load() {
 			d.link.Send(wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))})
@@ -118,6 +115,11 @@ func (c *container) stop() {
 	c.stopping.Store(true)
 	c.link.Close()
 	time.AfterFunc(stopGrace, func() { _ = c.process.Kill() })
+}
+
+func (c *container) kill() {
+	c.stopping.Store(true)
+	_ = c.process.Kill() // it may have ended
 }
 
 // printer passes on what a container prints.

@@ -57,6 +57,10 @@ func Serve(link *wire.Link) error {
 			d.files.export(m.Files, m.Attempts)
 		case wire.Start:
 			d.start(m)
+		case wire.Stop:
+			if c := d.containers[m.Container]; c != nil {
+				c.kill()
+			}
 		case wire.Relay:
 			if c := d.containers[m.Container]; c != nil {
 				c.link.Send(m.Message)

@@ -75,6 +75,12 @@ func (h Hosts) On(host string, command ...string) *exec.Cmd {
 // Cut silently drops a host's traffic.
 func (h Hosts) Cut(host string) { Run(h.t, h.script("cut", host)) }
 
+// Heal undoes Cut.
+func (h Hosts) Heal(host string) { Run(h.t, h.script("heal", host)) }
+
+// Signal sends a signal, such as "KILL", to all of a host's processes but sshd's listener.
+func (h Hosts) Signal(host, signal string) { Run(h.t, h.script("signal", host, signal)) }
+
 // Local is the path at which each host sees its own disk.
 func (h Hosts) Local() string { return filepath.Join(h.dir, "local") }
 

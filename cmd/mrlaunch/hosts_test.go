@@ -27,7 +27,10 @@ type rig struct {
 func (r rig) launch(t *testing.T, hosts, job string, settings ...string) *exec.Cmd {
 	t.Helper()
 	cluster := testbed.Write(t, r.dir, "cluster.toml", "memory = '200MiB'\n[[host]]\nname = '"+hosts+"'")
-	cmd := r.On("head", r.binary, cluster, os.DevNull, "--overwrite", "--set", "job="+job, "--set", "reducers=5")
+	cmd := r.On("head", r.binary, cluster, os.DevNull, "--overwrite", "--set", "reducers=5")
+	if job != "" {
+		settings = append(settings, "job="+job)
+	}
 	for _, setting := range settings {
 		cmd.Args = append(cmd.Args, "--set", setting)
 	}
@@ -163,21 +166,13 @@ func (r rig) testKilledLauncher(t *testing.T) {
 	inputs := `["` + strings.Repeat(r.inputs["terasort"]+`", "`, 200) + r.inputs["terasort"] + `"]`
 	cmd := r.launch(t, "localhost,n[1-3]", "terasort", "input="+inputs, "output="+r.dir+"/killed", "memory=64MiB", "scratch="+scratch)
 	testbed.Must(t, cmd.Start())
-	await := func(limit time.Duration, done func(all, spilling int) bool) bool {
-		for end := time.Now().Add(limit); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
-			if done(r.running(scratch)) {
-				return true
-			}
-		}
-		return false
-	}
-	spilled := await(2*time.Minute, func(_, spilling int) bool { return spilling == 4 })
+	spilled := await(2*time.Minute, func() bool { _, spilling := r.running(scratch); return spilling == 4 })
 	r.Cut("n3")
 	testbed.Must(t, cmd.Process.Kill())
 	if err := cmd.Wait(); !spilled || err == nil {
 		t.Fatal("the job was not killed while all hosts spilled")
 	}
-	if !await(15*time.Second, func(all, _ int) bool { return all == 0 }) {
+	if !await(15*time.Second, func() bool { all, _ := r.running(scratch); return all == 0 }) {
 		t.Error("processes remain")
 	}
 	_, err := os.Stat(r.dir + "/killed")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/proc"
 )
 
 // environment has the worker's variables, then Hadoop's and ringmr's, then the job's.
@@ -35,13 +36,16 @@ func (r *run) environment() []string {
 	id := fmt.Sprintf("%s_%s_%06d", job, kind, index)
 	set("job_"+job, "mapreduce_job_id", "mapred_job_id")
 	set("task_"+id, "mapreduce_task_id", "mapred_tip_id")
-	set("attempt_"+id+"_0", "mapreduce_task_attempt_id", "mapred_task_id")
+	set(fmt.Sprint("attempt_", id, "_", r.thread.Attempt.Number), "mapreduce_task_attempt_id", "mapred_task_id")
 	set(kind == "m", "mapreduce_task_ismap", "mapred_task_is_map")
 	set(index, "mapreduce_task_partition", "mapred_task_partition", "RINGMR_TASK")
 	set(r.parts(), "mapreduce_job_reduces", "mapred_reduce_tasks")
 	set("file:"+out, "mapreduce_task_output_dir", "mapred_work_output_dir")
 	set(r.host.dir, "mapreduce_job_local_dir", "job_local_dir")
-	set(out, "RINGMR_OUTPUT_DIR")
+	set(out, proc.OutputVariable)
+	if r.separator != 0 {
+		set(string(r.separator), "RINGMR_COLUMN_SEPARATOR")
+	}
 	set(cpus, "RINGMR_CPUS")
 	set(r.settings.Dir, "RINGMR_JOB_DIR")
 	set(filepath.Join(r.dir, workDir), "PWD")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ringmr/ringmr/core/hadoop"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/core/spill"
 	"github.com/ringmr/ringmr/core/task"
@@ -74,12 +75,17 @@ func (r *run) putRecord(b *input.Batch, record []byte) (err error) {
 	default:
 		r.put(record)
 		r.input = append(r.input, '\n')
+		if delimiter := r.settings.Format.Delimiter; delimiter != "" {
+			r.keep(record)
+			r.keep(mem.Bytes(delimiter))
+		}
 	}
 	return nil
 }
 
 // putHeader sends a table's header, but keeps it out of the copy, which gets its own.
 func (r *run) putHeader(head *input.Head) {
+	r.separator = head.Separator
 	if kept := r.copy; head.Columns != nil && !r.DropHeader && r.program.isSet() {
 		r.copy = nil
 		r.write([]byte(head.Header + "\n"))
@@ -142,7 +148,7 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	}
 	emit, flush := j.combining(t, emit)
 	consume := j.MapOut.parser(emit)
-	if j.settings.MaxFailed == 0 {
+	if j.settings.MaxFailed == 0 || !thread.Attempt.Final {
 		r := j.newRun(t, mapper, j.Mapper, consume)
 		defer r.close()
 		_, what := feed(r)

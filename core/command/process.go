@@ -24,7 +24,7 @@ const (
 	// pipeSize spares most switches between a task and its program. A user's pipes may
 	// take 64 MiB in all.
 	pipeSize = 256 * mem.KiB
-	// lingerLimit is how long a program's children may keep its stdout open after it.
+	// lingerLimit is how long a program's children may keep its pipes open after it.
 	lingerLimit = time.Second
 	forever     = -time.Millisecond
 )
@@ -218,13 +218,13 @@ func (p *process) wait() (lingered bool, err error) {
 }
 
 // drain takes what the program left in its pipes, and then gives its children a moment
-// to close stdout. If they do not, and print meanwhile, the output cannot be whole.
+// to close theirs. If they do not, and print meanwhile, the output cannot be whole.
 func (p *process) drain() (lingered bool, err error) {
 	if _, err = p.serve(0); err != nil {
 		return false, err
 	}
 	printing := false
-	for deadline := time.Now().Add(lingerLimit); p.isOpen(stdout) && err == nil; {
+	for deadline := time.Now().Add(lingerLimit); (p.isOpen(stdout) || p.isOpen(stderr)) && err == nil; {
 		if time.Now().After(deadline) && printing {
 			return true, errors.New("it ended, but a process that it left behind went on printing")
 		} else if time.Now().After(deadline) {

@@ -18,6 +18,7 @@ import (
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/core/task"
 )
 
@@ -26,35 +27,32 @@ const feedSize = 128 * mem.KiB
 
 // wrapper runs $1 so that a failure anywhere in a pipeline fails it, unless that is
 // only a SIGPIPE (141) from a reader that had enough.
-const wrapper = `set -o pipefail -o errtrace
-ringmr_check() {
-	(($# > 1)) || return 0
-	for ringmr_status; do case $ringmr_status in 0 | 141) ;; *) exit "$ringmr_status" ;; esac; done
-	ringmr_cut_short=1
-}
-trap 'ringmr_check "${PIPESTATUS[@]}"' ERR
-ringmr_line=$1; shift
-eval "$ringmr_line"
-ringmr_status=$?
-[[ $ringmr_status == 141 && $ringmr_cut_short ]] || exit $ringmr_status`
+// It is one line, so that bash numbers the user's from 1.
+const wrapper = `set -o pipefail -o errtrace; ` +
+	`ringmr_check() { (($# > 1)) || return 0; for ringmr_status; do ` +
+	`case $ringmr_status in 0 | 141) ;; *) exit "$ringmr_status" ;; esac; done; ringmr_cut_short=1; }; ` +
+	`trap 'ringmr_check "${PIPESTATUS[@]}"' ERR; ringmr_line=$1; shift; eval "$ringmr_line"; ringmr_status=$?; ` +
+	`[[ $ringmr_status == 141 && $ringmr_cut_short ]] || exit $ringmr_status`
 
 // run is one run of a program. A run of no program hands its input straight to its consumer.
 type run struct {
 	*job
-	task    *mr.Task
-	thread  *task.Thread
-	role    string
-	program Program
-	dir     string
-	started bool
-	process *process
-	direct  output
-	stderr  reporter
-	unwatch func() bool
+	task      *mr.Task
+	thread    *task.Thread
+	role      string
+	program   Program
+	dir       string
+	separator byte // of a table
+	// tidy means that the program has ended by itself, and no child had its pipes.
+	started, tidy bool
+	process       *process
+	direct        output
+	stderr        reporter
+	unwatch       func() bool
 
 	// input is appended to, and then fed is called.
 	input []byte
-	// copy, if set, gets all the input too.
+	// copy, if set, gets the input too, as a file would hold it.
 	copy   io.Writer
 	offset [8]byte
 	err    error
@@ -129,10 +127,8 @@ func (r *run) write(data []byte) {
 		return
 	}
 	r.start()
-	if r.copy != nil {
-		if _, err := r.copy.Write(data); err != nil {
-			r.thread.Fail(err)
-		}
+	if r.settings.Format.Delimiter == "" {
+		r.keep(data)
 	}
 	switch {
 	case r.err != nil:
@@ -140,6 +136,14 @@ func (r *run) write(data []byte) {
 		r.err = r.process.write(data)
 	default:
 		_, r.err = r.direct.Write(data)
+	}
+}
+
+func (r *run) keep(data []byte) {
+	if r.copy != nil {
+		if _, err := r.copy.Write(data); err != nil {
+			r.thread.Fail(err)
+		}
 	}
 }
 
@@ -151,6 +155,7 @@ func (r *run) finish(input string) error {
 	var lingered bool
 	if r.err == nil {
 		lingered, r.err = r.process.wait()
+		r.tidy = !lingered && r.err == nil && r.task.Context().Err() == nil
 	}
 	if r.err == nil && (r.Streaming == nil || !r.Streaming.IgnoreStatus) {
 		r.err = describeExit(r.process.state, r.program)
@@ -164,7 +169,7 @@ func (r *run) finish(input string) error {
 		return fmt.Errorf("the %s `%s`, given %s: %w%s", r.role, r.program.Line, input, r.err, r.stderr.lastLines())
 	}
 	if lingered {
-		r.task.Logf("the %s left processes behind, which were killed", r.role)
+		r.thread.Count(counter.Lingering, 1)
 	}
 	r.thread.Count(counter.UnreadBytes, r.process.unread)
 	for name, n := range r.stderr.counts {
@@ -193,9 +198,11 @@ func describeExit(state *os.ProcessState, program Program) error {
 func (r *run) close() {
 	if r.process != nil {
 		r.unwatch()
-		r.process.reap()
+		if r.process.reap(); !r.tidy {
+			proc.KillStrays(r.dir, 0)
+		}
 	}
 	if r.dir != "" {
-		_ = os.RemoveAll(r.dir) // or else it goes with the container's
+		proc.RemoveDir(r.dir)
 	}
 }

@@ -62,5 +62,9 @@ func (r *reporter) lastLines() string {
 	if len(r.last) == 0 {
 		return ""
 	}
-	return "; its stderr ends:\n" + strings.Join(r.last, "\n")
+	text := "; its stderr ends:\n" + strings.Join(r.last, "\n")
+	if strings.Contains(text, "No such file") || strings.Contains(text, "No module named") {
+		text += "\n(a program runs in a directory of its own, with only the `files` that are shipped)"
+	}
+	return text
 }

@@ -23,7 +23,10 @@ type sweep struct{ *job }
 // errand is a task of a sweep.
 type errand struct {
 	// Input is ready for the mapper, but for a table's header.
-	Input     []byte
+	Input []byte
+	// Delimited is the same records with the job's `delimiter`, if it has one.
+	Delimited []byte
+	Separator byte
 	Where     string
 	Kind      input.Kind
 	Header    string
@@ -50,10 +53,13 @@ func (s sweep) Splits(p *mr.Plan) (splits []mr.Split[errand], err error) {
 				return flaw
 			}
 			if records%s.LinesPerTask == 0 || len(splits) > 0 && !slices.Equal(splits[len(splits)-1].Hosts, f.Hosts()) {
-				first := errand{Where: b.Position(), Kind: b.Head.Kind, Header: b.Head.Header, HasHeader: b.Head.Columns != nil}
+				first := errand{Where: b.Position(), Kind: b.Head.Kind, Separator: b.Head.Separator, Header: b.Head.Header, HasHeader: b.Head.Columns != nil}
 				splits, records = append(splits, mr.Split[errand]{Data: first, Hosts: f.Hosts()}), 0
 			}
 			last := &splits[len(splits)-1].Data
+			if splits[len(splits)-1].Bytes += int64(len(record) + 1); format.Delimiter != "" {
+				last.Delimited = append(append(last.Delimited, record...), format.Delimiter...)
+			}
 			r := run{job: s.job, direct: output{consume: keepAll, limit: math.MaxInt}}
 			err := r.putRecord(b, record)
 			r.flush()
@@ -89,15 +95,15 @@ func (sweep) Read(_ *mr.Task, split errand, emit func(errand)) error {
 func (j *job) mapSweep(t *mr.Task, errands iter.Seq[errand], emit func(mr.View, mr.View)) error {
 	for e := range errands {
 		j.runMapper(t, emit, func(r *run) (*input.Head, string) {
-			head := &input.Head{Kind: e.Kind, Header: e.Header}
+			head := &input.Head{Kind: e.Kind, Separator: e.Separator, Header: e.Header}
 			if e.HasHeader {
 				head.Columns = []string{}
 			}
-			r.start()
 			r.putHeader(head)
+			r.start()
+			r.keep(e.Delimited)
 			r.put(e.Input)
-			line, _, _ := bytes.Cut(e.Input, []byte("\n"))
-			return head, fmt.Sprintf("%.100q (%s)", line, e.Where)
+			return head, fmt.Sprintf("%.100q (%s)", bytes.TrimSuffix(e.Input, []byte("\n")), e.Where)
 		})
 	}
 	return nil

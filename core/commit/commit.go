@@ -145,16 +145,45 @@ func (t *Transaction) checkDirect() error {
 	return nil
 }
 
+func (t *Transaction) nameOf(f output.Staged) string {
+	if t.Direct {
+		return filepath.Join(f.Dir, t.Prefix+t.Run+"-"+f.Name)
+	}
+	return filepath.Join(f.Dir, t.Prefix+f.Name)
+}
+
+// Discard takes back files that were committed.
+func (t *Transaction) Discard(files []output.Staged) (err error) {
+	for _, f := range files {
+		err = errors.Join(err, t.remove(t.nameOf(f)))
+	}
+	return err
+}
+
+// DiscardAll takes back all that were.
+func (t *Transaction) DiscardAll() (err error) {
+	for name := range t.files {
+		err = errors.Join(err, t.remove(name))
+	}
+	return err
+}
+
+// remove also removes the directories that this leaves empty.
+func (t *Transaction) remove(name string) error {
+	delete(t.files, name)
+	err := os.Remove(filepath.Join(t.path("new"), name))
+	for dir := filepath.Dir(name); dir != "." && os.Remove(filepath.Join(t.path("new"), dir)) == nil; dir = filepath.Dir(dir) {
+		delete(t.dirs, dir)
+	}
+	return err
+}
+
 // Commit accepts the files of one attempt.
 func (t *Transaction) Commit(files []output.Staged) error {
 	for _, f := range files {
-		name := t.Prefix + f.Name
-		if t.Direct {
-			name = t.Prefix + t.Run + "-" + f.Name
-		}
-		name = filepath.Join(f.Dir, name)
+		name := t.nameOf(f)
 		if _, taken := t.files[name]; taken || t.dirs[name] || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
-			return fmt.Errorf("two tasks made the output file %s", name)
+			return fmt.Errorf("two tasks made the output file %s: put $RINGMR_TASK, or Task.Index, in its name", name)
 		} else if name == manifestName || name == successName || name == logName {
 			return fmt.Errorf("a task made the output file %s, which is ringmr's own", name)
 		}

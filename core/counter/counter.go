@@ -27,7 +27,9 @@ const (
 	RemoteOutputBytes = "remote_output_bytes"
 	Tasks             = "tasks"
 	SkippedRecords    = "skipped_records"
+	FailedAttempts    = "failed_attempts"
 	FailedTasks       = "failed_tasks"
+	Lingering         = "lingering_commands"
 	UnreadBytes       = "unread_bytes"
 )
 
@@ -43,7 +45,7 @@ func Zeros() Set {
 		InputRecords: 0, InputBytes: 0, RemoteInputBytes: 0, MapOutputRecords: 0, ShuffleRecords: 0, ShuffleBytes: 0,
 		OversizeRecords: 0, Spills: 0, SpilledBytes: 0, FetchedBytes: 0, WireBytes: 0, SortedRuns: 0, InterimMerges: 0,
 		ReduceInputGroups: 0, OutputRecords: 0, OutputBytes: 0, RemoteOutputBytes: 0, Tasks: 0,
-		SkippedRecords: 0, FailedTasks: 0, UnreadBytes: 0,
+		SkippedRecords: 0, FailedAttempts: 0, FailedTasks: 0, Lingering: 0, UnreadBytes: 0,
 	}
 }
 

@@ -49,7 +49,7 @@ func (k Kind) Unsplit() bool { return k == Whole || k == Names }
 func (k Kind) isText() bool { return k != Fixed && k != Sequence && !k.Unsplit() }
 
 // The values of the `header` key. Without it, a table's first row is its header
-// unless it holds a number, which makes it doubtful.
+// unless it looks like data.
 const (
 	HeaderSend = "send"
 	HeaderDrop = "drop"

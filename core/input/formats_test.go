@@ -57,7 +57,7 @@ func TestEveryFormatAtEverySplit(t *testing.T) {
 		var content string
 		var want []string
 		if kind.IsTable() {
-			content = choose(r, "", eol) + "a" + separator + `"b` + eol + `"` + eol
+			content = choose(r, "", eol) + "name" + separator + `"b` + eol + `"` + eol
 		}
 		for range r.IntN(8) {
 			record, after := "", eol+choose(r, "", "", eol)
@@ -129,6 +129,8 @@ func TestFlawsAndDoubtsAreNamed(t *testing.T) {
 		{"f.csv", "Results,,\na,b,c\n", "looks like a title"},
 		{"f.csv", "a,b;c\n1,2;3\n", "could divide its columns"},
 		{"f.tsv", "u\t1700000000\nv\t5\n", `set header = "none" if it is data`},
+		{"f.csv", "2024-01-01,foo\n", "looks like data"},
+		{"f.tsv", "g1\tx\ng2\tx\n", "looks like data"},
 		{"f.jsonl", "{}\n{\n", "offset 3: the line is not one JSON value"},
 		{"f.fq", "@r\nAC\n+\nI\n", "2 bases but 1 qualities"},
 		{"f.fq", "@r\nA\n+\nI\n@s\nA\n", "want a FASTQ record of four lines"},

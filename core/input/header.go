@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ringmr/ringmr/core/mem"
 )
@@ -118,14 +117,24 @@ func (h *Head) takeFirstRow(rows [][]byte, header string) error {
 		return fmt.Errorf("its first line, %.80q, looks like a title: remove it, or set `column_separator` if %q does not divide its columns", first, h.Separator)
 	case header == HeaderNone:
 		return nil
-	case header == "" && slices.ContainsFunc(fields, isNumber):
-		return fmt.Errorf(`its first row, %.80q, holds a number: set header = "none" if it is data, or header = "send" if it names the columns`, first)
+	case header == "" && h.looksLikeData(fields, rows[1:]):
+		return fmt.Errorf(`its first row, %.80q, looks like data: set header = "none" if it is data, or header = "send" if it names the columns`, first)
 	}
 	h.Header, h.Columns = first, fields
 	return nil
 }
 
-func isNumber(field string) bool {
-	_, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(field), ",", ".", 1), 64)
-	return err == nil && strings.ContainsAny(field, "0123456789")
+var numberOrDate = regexp.MustCompile(`^\s*[-+]?[.,]?\d[-+\d.,:/eETZ ]*$`)
+
+// looksLikeData reports a field that is a number or a date, or that comes again in its column.
+func (h *Head) looksLikeData(first []string, rest [][]byte) bool {
+	for _, row := range rest {
+		fields, _ := h.AppendFields(nil, string(row))
+		for i := range min(len(fields), len(first)) {
+			if fields[i] == first[i] && first[i] != "" {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(first, numberOrDate.MatchString)
 }

@@ -55,6 +55,7 @@ func Read[S, T any](p *Plan, format InputFormat[S, T]) Source[T] {
 				t.thread.Where = func() string { return fmt.Sprintf("record %d of split %.200s", records, fmt.Sprintf("%+v", split)) }
 				t.check(format.Read(t, split, func(record T) { next(record); records++ }))
 				t.thread.Count(counter.InputRecords, records)
+				t.thread.Count(counter.InputBytes, piece.Bytes)
 			})
 		}
 	}

@@ -18,7 +18,7 @@ type Task struct {
 	cleanups []func() error
 }
 
-// Context ends when the job is stopped or has failed.
+// Context ends when the job is stopped or has failed, or the attempt is given up.
 func (t *Task) Context() context.Context { return t.thread.Context() }
 
 // Arg returns, as text, an argument that the driver has read with [Arg].

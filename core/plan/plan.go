@@ -204,4 +204,7 @@ type Attempt struct {
 	// Batch names the output that the thread adds to until it is sealed.
 	Batch               int
 	Buckets, SampleKeys int
+	// Number counts the task's earlier attempts. If a Final one fails, there is no other.
+	Number int
+	Final  bool
 }

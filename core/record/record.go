@@ -101,6 +101,6 @@ func Append(dst, key, order, value []byte) []byte {
 type TooLargeError struct{ Limit int }
 
 func (e TooLargeError) Error() string {
-	return fmt.Sprintf("a record is larger than %s, the limit here (a quarter of a container's memory, and 1 GiB at most)",
+	return fmt.Sprintf("a record is larger than %s, the limit here (about a quarter of the host's `memory`, and 1 GiB at most)",
 		humanize.IBytes(uint64(e.Limit)))
 }

@@ -164,7 +164,7 @@ func (c *Collector) awaitCuts() {
 	}
 	t := c.thread
 	var err error
-	c.cuts, err = t.Env().Cuts(t.stage.ID, plan.Sample{Keys: c.sampler.Keys, Size: c.unrouted, Input: t.consumed})
+	c.cuts, err = t.Env().Cuts(t.ctx, t.stage.ID, plan.Sample{Keys: c.sampler.Keys, Size: c.unrouted, Input: t.consumed})
 	t.check(err)
 	early, added := c.writer.Close(), c.added
 	defer early.Release()

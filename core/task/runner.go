@@ -26,9 +26,9 @@ type Env interface {
 	CreateOutput(name string) (io.WriteCloser, error)
 	// Fetch starts getting the blocks of a stage's buckets [from, to), from all
 	// containers or, if hosts are named, from theirs.
-	Fetch(stage, from, to int, hosts []string) io.ReadCloser
+	Fetch(ctx context.Context, stage, from, to int, hosts []string) io.ReadCloser
 	// Cuts offers a sample and waits for the stage's cuts.
-	Cuts(stage int, sample plan.Sample) (bucket.Cuts, error)
+	Cuts(ctx context.Context, stage int, sample plan.Sample) (bucket.Cuts, error)
 	// WorkDir makes a private directory that goes when the container does. It is called once.
 	WorkDir() (string, error)
 	// Log adds a line to an attempt's log.
@@ -58,7 +58,6 @@ type Runner struct {
 	// Offers signals that Help may find work.
 	Offers chan struct{}
 
-	ctx     context.Context
 	env     Env
 	budget  mem.Budget
 	threads []*Thread
@@ -70,11 +69,11 @@ type Runner struct {
 	shared []*sharedPart
 }
 
-// NewRunner returns a runner with the budget's threads. Attempts end early when ctx does.
-func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
+// NewRunner returns a runner with the budget's threads.
+func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
 	r := &Runner{
 		Offers: make(chan struct{}, budget.Threads),
-		ctx:    ctx, env: env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
+		env:    env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
 	makeRoom := sync.OnceValue(r.Spill)
 	overdraft := mem.NewOverdraft(makeRoom)
@@ -85,8 +84,7 @@ func NewRunner(ctx context.Context, budget mem.Budget, space *scratch.Space, env
 			r.Close()
 			return nil, err
 		}
-		t := &Thread{runner: r, ring: ring, space: space, overdraft: overdraft}
-		t.ctx, r.threads = context.WithValue(ctx, threadKey{}, t), append(r.threads, t)
+		r.threads = append(r.threads, &Thread{runner: r, ring: ring, space: space, overdraft: overdraft})
 	}
 	return r, nil
 }
@@ -115,11 +113,13 @@ func (r *Runner) Hold(stage int, held *plan.Held) {
 	r.held[stage] = held
 }
 
-// Drop frees a stage's output.
-func (r *Runner) Drop(stage int) {
+// Drop frees a stage's output and, unless it is to be redone, its functions.
+func (r *Runner) Drop(stage int, redo bool) {
 	r.mu.Lock()
 	delete(r.held, stage)
-	delete(r.stages, stage)
+	if !redo {
+		delete(r.stages, stage)
+	}
 	r.mu.Unlock()
 	r.Store.drop(stage)
 }
@@ -137,18 +137,22 @@ func (r *Runner) Expect(a plan.Attempt) {
 	}
 }
 
-// Run runs an attempt. If it fails, the slot's open batch is lost.
-func (r *Runner) Run(slot int, a plan.Attempt) (result Result, err error) {
-	defer func() {
-		for _, p := range a.Task.Pieces {
-			r.shelf.Forget(p.Span, p.Place)
-		}
-	}()
+// Forget undoes Expect.
+func (r *Runner) Forget(a plan.Attempt) {
+	for _, p := range a.Task.Pieces {
+		r.shelf.Forget(p.Span, p.Place)
+	}
+}
+
+// Run runs an attempt, which ends early when ctx does. If it fails, the slot's open batch is lost.
+func (r *Runner) Run(ctx context.Context, slot int, a plan.Attempt) (result Result, err error) {
+	defer r.Forget(a)
 	stage, _ := r.lookUp(a.Stage)
 	if stage == nil || stage.Shape() != a.Shape {
 		return result, fmt.Errorf("the driver built a different stage %d here than in the launcher: it may depend only on its arguments and on what it collects", a.Stage)
 	}
 	t := r.threads[slot]
+	t.setContext(ctx)
 	err = t.guard(func() { result = t.run(stage, a) })
 	if err == nil {
 		result.Counters.Merge(r.Counters.Drain())

@@ -44,7 +44,7 @@ func (t *Thread) sharePart(p plan.Piece) {
 	_, held := r.lookUp(from)
 	part := &sharedPart{stage: t.stage, attempt: t.Attempt, counters: t.counters}
 	part.changed.L = &part.mu
-	part.feeds = feeds{env: r.env, stage: from, units: t.units(p, held)}
+	part.feeds = feeds{ctx: t.ctx, env: r.env, stage: from, units: t.units(p, held)}
 	if len(part.feeds.units) == 0 {
 		part.working++
 		t.reduceUnit(&sharedUnit{part: part})
@@ -118,6 +118,7 @@ func (p *sharedPart) claim() *sharedUnit {
 func (t *Thread) reduceUnit(u *sharedUnit) {
 	p := u.part
 	t.unit, t.counters = u, counter.Set{}
+	t.setContext(p.feeds.ctx)
 	err := t.guard(func() {
 		t.bind(p.stage, p.attempt)
 		t.runPieces(p.attempt.Task.Pieces)

@@ -44,6 +44,7 @@ func (t *Thread) units(p plan.Piece, held *plan.Held) (units []unit) {
 // feeds hands out units in order, each with a fetch that was started when the
 // one before it was handed out.
 type feeds struct {
+	ctx   context.Context
 	env   Env
 	stage int
 	units []unit
@@ -52,7 +53,9 @@ type feeds struct {
 }
 
 func (f *feeds) take() (unit, io.ReadCloser) {
-	fetch := func() io.ReadCloser { return f.env.Fetch(f.stage, f.units[f.next].from, f.units[f.next].to, nil) }
+	fetch := func() io.ReadCloser {
+		return f.env.Fetch(f.ctx, f.stage, f.units[f.next].from, f.units[f.next].to, nil)
+	}
 	u, feed := f.units[f.next], f.ahead
 	if feed == nil {
 		feed = fetch()
@@ -96,7 +99,7 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 		return
 	}
 	t.EachPiece(func(p plan.Piece) {
-		f := feeds{env: t.Env(), stage: from, units: t.units(p, held)}
+		f := feeds{ctx: t.ctx, env: t.Env(), stage: from, units: t.units(p, held)}
 		defer f.close()
 		for wanted && f.next < len(f.units) {
 			func() {

@@ -58,7 +58,7 @@ func (t *Thread) EachBatch(format input.Format, skips plan.Allowance, do func(*i
 // EachStored calls do with each block of records in the current pieces.
 func (t *Thread) EachStored(do func(records []byte)) {
 	t.EachPiece(func(p plan.Piece) {
-		feed := t.Env().Fetch(t.stage.Legs[p.Leg].From, p.From, p.To, p.Hosts)
+		feed := t.Env().Fetch(t.ctx, t.stage.Legs[p.Leg].From, p.From, p.To, p.Hosts)
 		t.eachBlock(feed, func(b record.Block) []byte {
 			t.check(t.area.Grow(max(int(b.Size), min(batchBytes*4, t.area.Share()))))
 			t.consumed += int64(b.Size)
@@ -103,7 +103,7 @@ func (t *Thread) AllStored(stage int) [][]byte {
 	}
 	var blocks []placed
 	_, held := t.runner.lookUp(stage)
-	t.eachBlock(t.Env().Fetch(stage, 0, len(held.Sizes), nil), func(b record.Block) []byte {
+	t.eachBlock(t.Env().Fetch(t.ctx, stage, 0, len(held.Sizes), nil), func(b record.Block) []byte {
 		blocks = append(blocks, placed{b.Place, make([]byte, b.Size)})
 		return blocks[len(blocks)-1].records
 	}, func([]byte) {})

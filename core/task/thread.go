@@ -131,7 +131,9 @@ func userStack() string {
 	return strings.Join(own, "\n")
 }
 
-// Context ends when the job does.
+func (t *Thread) setContext(ctx context.Context) { t.ctx = context.WithValue(ctx, threadKey{}, t) }
+
+// Context ends when the attempt is given up.
 func (t *Thread) Context() context.Context { return t.ctx }
 
 type threadKey struct{}
@@ -238,7 +240,7 @@ func (t *Thread) runPieces(pieces []plan.Piece) {
 }
 
 func (t *Thread) enter(p plan.Piece) {
-	t.check(context.Cause(t.runner.ctx))
+	t.check(context.Cause(t.ctx))
 	if t.Piece = p; t.Collector != nil {
 		t.Collector.enter(p)
 	}

@@ -1,15 +1,18 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
-	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/transport"
@@ -17,6 +20,8 @@ import (
 	"github.com/ringmr/ringmr/rm"
 	"github.com/ringmr/ringmr/rm/master"
 )
+
+const maxLoggedRetries = 1000
 
 // Spec describes a job.
 type Spec struct {
@@ -26,9 +31,9 @@ type Spec struct {
 	SplitSize int64
 	// Served is the files that hosts may read through this one.
 	Served []input.File
-	// Attempts is the directory that tasks write in, and Commit accepts their files.
-	Attempts string
-	Commit   func([]output.Staged) error
+	// MaxAttempts is the `attempts` key.
+	MaxAttempts int
+	Output      *commit.Transaction
 	// Log takes what tasks log and print.
 	Log io.Writer
 }
@@ -46,12 +51,16 @@ type Job struct {
 
 	finish   *master.Finish
 	fellBack bool
+	retries  []string
 }
 
 // Open gives the cluster its job.
 func (c *Cluster) Open(spec Spec) *Job {
 	j := &Job{
-		cluster: c, spec: spec, master: master.New(spec.Name, spec.Inputs, spec.SplitSize, spec.Settings.Skips(), spec.Settings.Failures()),
+		cluster: c, spec: spec, master: master.New(master.Config{
+			Job: spec.Name, Inputs: spec.Inputs, SplitSize: spec.SplitSize, Attempts: spec.MaxAttempts,
+			Allowances: []plan.Allowance{spec.Settings.Skips(), spec.Settings.Failures()},
+		}),
 		servers: map[string]transport.Address{"": c.own.Address}, byName: map[string]*host{}, containers: map[int]*host{},
 	}
 	for _, h := range c.workers {
@@ -61,7 +70,7 @@ func (c *Cluster) Open(spec Spec) *Job {
 		j.manage(rm.NodeUp{Node: h.Name, Resources: rm.Resources{CPUs: h.Registered.CPUs, Memory: h.Registered.Memory}})
 	}
 	if len(c.workers) > 1 || c.workers[0] != c.own {
-		c.own.link.Send(wire.Export{Files: spec.Served, Attempts: spec.Attempts})
+		c.own.link.Send(wire.Export{Files: spec.Served, Attempts: spec.Output.Attempts()})
 	}
 	return j
 }
@@ -70,7 +79,9 @@ func (c *Cluster) Open(spec Spec) *Job {
 func (j *Job) Execute(ctx context.Context, stages []plan.Stage) (task.Outcome, error) {
 	ticker := time.NewTicker(master.TickPeriod)
 	defer ticker.Stop()
-	j.finish = nil
+	if j.finish = nil; len(j.byName) == 0 {
+		return task.Outcome{}, errors.New("no host is left")
+	}
 	for j.step(master.Submit{Stages: stages}); j.finish == nil; {
 		select {
 		case e := <-j.cluster.events:
@@ -89,46 +100,82 @@ func (j *Job) Execute(ctx context.Context, stages []plan.Stage) (task.Outcome, e
 	return j.finish.Outcome, j.finish.Err
 }
 
+// StartOver makes the job ready for its driver to run again, after master.ErrStartOver.
+func (j *Job) StartOver() error {
+	for id, h := range j.containers {
+		h.link.Send(wire.Stop{Container: id})
+	}
+	clear(j.containers)
+	j.master = j.master.Successor()
+	j.manage(rm.JobDone{Job: j.spec.Name})
+	return j.spec.Output.DiscardAll()
+}
+
 // Counters sums those of the work accepted so far.
 func (j *Job) Counters() counter.Set { return j.master.Counters }
 
 // Hosts is the number of hosts that work on the job.
 func (j *Job) Hosts() int { return len(j.cluster.workers) }
 
-// Close stops the cluster.
-func (j *Job) Close() { j.cluster.stop(func(e event) { j.record(e) }) }
+// Header is that of the job's `input`, if it is made of tables.
+func (j *Job) Header() task.Header { return j.master.Header() }
+
+// Close stops the cluster. The failures that a job got over go to its log; one that
+// failed has its error, and needs no log for them alone.
+func (j *Job) Close(succeeded bool) {
+	j.cluster.stop(func(e event) { j.record(e) })
+	if succeeded {
+		for _, problem := range j.retries {
+			j.log("tried again", problem)
+		}
+	}
+}
 
 func (j *Job) handle(e event) {
 	j.record(e)
 	switch m := e.message.(type) {
 	case nil:
-		for _, action := range j.manager.Step(rm.NodeDown{Node: e.host.Name}) {
-			if revoke, ok := action.(rm.Revoke); ok {
-				j.step(master.Lost{Container: revoke.ID, Reason: e.gone})
-			}
+		if slices.ContainsFunc(e.host.Shards, func(files []input.File) bool { return len(files) > 0 }) {
+			j.finish = &master.Finish{Err: fmt.Errorf("lost %s, which has shards of the input: %s", e.host.Name, e.gone)}
+			return
 		}
+		j.withdraw(e.host.Name, e.gone)
 	case wire.Exited:
-		j.manage(rm.Release{Container: m.Container})
-		j.step(master.Lost{Container: m.Container, Reason: m.Reason})
+		j.step(master.Lost{Container: m.Container, Reason: m.Reason, Crashed: true})
+		if j.finish == nil {
+			j.manage(rm.Release{Container: m.Container})
+		}
 	case wire.Relay:
 		j.step(master.Heard{Container: m.Container, Message: m.Message})
 	}
 }
 
-// record passes on what is meant for the user.
-func (j *Job) record(e event) {
-	log := func(source, text string) {
-		for line := range strings.Lines(text) {
-			_, _ = fmt.Fprintf(j.spec.Log, "%s: %s\n", source, strings.TrimSuffix(line, "\n")) // the log keeps its error
+func (j *Job) withdraw(host, reason string) {
+	for _, action := range j.manager.Step(rm.NodeDown{Node: host}) {
+		if revoke, ok := action.(rm.Revoke); ok {
+			j.step(master.Lost{Container: revoke.ID, Reason: reason})
 		}
 	}
+	if delete(j.byName, host); len(j.byName) == 0 && j.finish == nil {
+		j.finish = &master.Finish{Err: fmt.Errorf("lost %s, the last host: %s", host, reason)}
+	}
+}
+
+func (j *Job) log(source, text string) {
+	for line := range strings.Lines(text) {
+		_, _ = fmt.Fprintf(j.spec.Log, "%s: %s\n", source, strings.TrimSuffix(line, "\n")) // the log keeps its error
+	}
+}
+
+// record passes on what is meant for the user.
+func (j *Job) record(e event) {
 	if printed, ok := e.message.(wire.Printed); ok {
-		log(e.host.Name, printed.Text)
+		j.log(e.host.Name, printed.Text)
 	}
 	relay, _ := e.message.(wire.Relay)
 	switch m := relay.Message.(type) {
 	case wire.Logged:
-		log(j.master.Describe(relay.Container, m.Attempt), m.Line)
+		j.log(cmp.Or(j.master.Describe(relay.Container, m.Attempt), e.host.Name), m.Line)
 	case wire.FellBack:
 		if !j.fellBack {
 			j.fellBack = true
@@ -138,20 +185,35 @@ func (j *Job) record(e event) {
 }
 
 func (j *Job) step(e master.Event) {
+	var expelled []string
 	for _, action := range j.master.Step(e) {
+		var err error
 		switch a := action.(type) {
 		case master.Ask:
 			j.manage(a.Ask)
 		case master.Send:
 			j.containers[a.Container].link.Send(wire.Relay{Container: a.Container, Message: a.Message})
 		case master.Commit:
-			if err := j.spec.Commit(a.Files); err != nil {
-				j.finish = &master.Finish{Err: err}
-				return
-			}
+			err = j.spec.Output.Commit(a.Files)
+		case master.Discard:
+			err = j.spec.Output.Discard(a.Files)
+		case master.Expel:
+			j.containers[a.ID].link.Send(wire.Stop{Container: a.ID})
+			expelled = append(expelled, a.Node)
+		case master.Warn:
+			j.cluster.console.Warn("%s", a.Text)
+		case master.Log:
+			j.retries = append(j.retries[:min(len(j.retries), maxLoggedRetries-1)], a.Text)
 		case master.Finish:
 			j.finish = &a
 		}
+		if err != nil {
+			j.finish = &master.Finish{Err: err}
+			return
+		}
+	}
+	for _, host := range expelled {
+		j.withdraw(host, "it was given up")
 	}
 }
 
@@ -164,7 +226,7 @@ func (j *Job) manage(e rm.Event) {
 		h := j.byName[grant.Node]
 		j.containers[grant.ID] = h
 		h.link.Send(wire.Start{Container: grant.ID, CPUs: grant.CPUs, Memory: grant.Memory, Job: wire.Job{
-			Name: j.spec.Name, Settings: j.spec.Settings, Attempts: j.spec.Attempts,
+			Name: j.spec.Name, Settings: j.spec.Settings, Attempts: j.spec.Output.Attempts(),
 			AtLauncher: h == j.cluster.own, SeesOutput: h.SeesOutput, Servers: j.servers,
 		}})
 		j.step(master.Granted{Container: grant.Container})

@@ -34,7 +34,10 @@ type Shipment struct {
 // maxNamed is the size up to which a file is shipped just because a command names it.
 const maxNamed = 64 << 20
 
-var commandWord = regexp.MustCompile(`[^\s|&;<>()'"=]+`)
+var (
+	commandWord = regexp.MustCompile(`[^\s|&;<>()'"=]+`)
+	redirection = regexp.MustCompile(`>[\s'"]*(` + commandWord.String() + `)`)
+)
 
 func (j *Job) readCommands(t table) {
 	if !slices.ContainsFunc(commandKeys, t.has) {
@@ -135,6 +138,9 @@ func (j *Job) readFiles(t table) {
 			path, name := resolve(t.dir(key), word), filepath.Clean(word)
 			info, err := os.Stat(path)
 			taken := slices.ContainsFunc(j.Files, func(s Shipment) bool { return strings.HasPrefix(name+"/", s.Name+"/") })
+			for _, target := range redirection.FindAllStringSubmatch(t.text(key), -1) {
+				taken = taken || filepath.Clean(target[1]) == name
+			}
 			if err == nil && info.Mode().IsRegular() && info.Size() <= maxNamed && filepath.IsLocal(word) && !taken {
 				j.Files = append(j.Files, Shipment{Path: path, Name: name})
 			}

@@ -19,10 +19,12 @@ import (
 // maxPrefix leaves room in a file's name for the time, the run and the part.
 const maxPrefix = 100
 
+const defaultAttempts = 4
+
 var variable = regexp.MustCompile(`\$\{?[A-Z]`)
 
 var jobKeys = slices.Concat([]string{
-	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size",
+	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size", "attempts",
 	"format", "delimiter", "record_size", "column_separator", "header", "max_skipped_records",
 	"output_format", "compress", "separator", "prefix", "timestamp", "direct",
 	"map_cpus", "map_memory", "reduce_cpus", "reduce_memory",
@@ -38,6 +40,7 @@ type Job struct {
 	Output string
 
 	SplitSize         int64
+	Attempts          int
 	Prefix            string
 	Timestamp, Direct bool
 	// Settings has all that the file alone decides.
@@ -64,7 +67,7 @@ func readJob(f *File) *Job {
 		File: f, Name: t.text("job"), Program: t.path("program"),
 		Inputs: map[string]Paths{}, Shards: t.paths("shards", "$HOME"), Output: t.path("output"),
 		SplitSize: t.size("split_size", 1), Prefix: t.text("prefix"), Timestamp: t.flag("timestamp"), Direct: t.flag("direct"),
-		Settings: readSettings(t),
+		Attempts: cmp.Or(t.count("attempts", 1, 100), defaultAttempts), Settings: readSettings(t),
 	}
 	if t.has("input") || t.has("shards") {
 		j.Inputs[""] = t.paths("input", os.Getenv("HOME"))

@@ -27,6 +27,7 @@ const (
 	maxSplit         = "mapreduce.input.fileinputformat.split.maxsize"
 	pairSeparator    = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 	linesPerMap      = "mapreduce.input.lineinputformat.linespermap"
+	mapAttempts      = "mapreduce.map.maxattempts"
 	partitionerClass = "mapred.partitioner.class"
 )
 
@@ -37,6 +38,7 @@ var newNames = map[string]string{
 	"mapred.output.compress": compress, "mapred.output.compression.codec": compressCodec, "mapred.output.compression.type": compressType,
 	"mapred.min.split.size": minSplit, "mapred.max.split.size": maxSplit, "key.value.separator.in.input.line": pairSeparator,
 	"mapred.line.input.format.linespermap": linesPerMap, "mapred.job.name": "mapreduce.job.name",
+	"mapred.map.max.attempts":  mapAttempts,
 	"mapred.job.map.memory.mb": "mapreduce.map.memory.mb", "mapred.job.reduce.memory.mb": "mapreduce.reduce.memory.mb",
 }
 

@@ -258,6 +258,9 @@ func (t *translation) output() {
 }
 
 func (t *translation) resources() {
+	if attempts, set := t.properties[mapAttempts]; set {
+		t.keys["attempts"] = attempts
+	}
 	for _, side := range []string{"map", "reduce"} {
 		if cpus := t.number("mapreduce."+side+".cpu.vcores", 0); cpus > 0 {
 			t.keys[side+"_cpus"] = cpus

@@ -59,6 +59,8 @@ type (
 		// WorkDir is a name that the container may give to a directory.
 		WorkDir string
 	}
+	// Stop kills a container.
+	Stop struct{ Container int }
 	// Relay carries a message to or from a container.
 	Relay struct {
 		Container int
@@ -110,7 +112,9 @@ type (
 		Attempt plan.Attempt
 	}
 	// Seal ends a slot's batch. It is answered with Sealed or Failed.
-	Seal struct{ Slot int }
+	Seal struct{ Slot, Batch int }
+	// Abort hastens the end of an attempt, which is still answered.
+	Abort struct{ Attempt int }
 	// Cuts announces a shuffle's buckets.
 	Cuts struct {
 		Stage int
@@ -123,8 +127,11 @@ type (
 		// Ring has every container, by rank.
 		Ring []Holder
 	}
-	// Drop frees a stage's output.
-	Drop struct{ Stage int }
+	// Drop frees a stage's output and, unless it is to be redone, its functions.
+	Drop struct {
+		Stage int
+		Redo  bool
+	}
 	// Collected lets the replay of the driver go on.
 	Collected struct{ Records []byte }
 )
@@ -151,8 +158,8 @@ type (
 	}
 	// Done hands in an attempt. If it wrote files, Synced follows.
 	Done struct {
-		Slot, Attempt int
-		Result        task.Result
+		Attempt int
+		Result  task.Result
 	}
 	// Synced says that an attempt's files are on disk, or why they are not.
 	Synced struct {
@@ -161,14 +168,16 @@ type (
 	}
 	// Sealed hands in a batch.
 	Sealed struct {
-		Slot     int
+		Batch    int
 		Sizes    []kvbuffer.Size
 		Counters counter.Set
 	}
-	// Failed reports what went wrong on a slot.
+	// Failed reports an attempt, or else the sealing of a batch. The slot's open batch is lost.
 	Failed struct {
-		Slot  int
-		Error string
+		Attempt, Batch int
+		Error          string
+		// Source, unless zero, is the container whose output could not be fetched.
+		Source int
 	}
 	// Logged is a line for the job's log.
 	Logged struct {
@@ -189,8 +198,8 @@ type heartbeat struct{ Alive bool }
 
 func init() {
 	for _, m := range []Message{
-		Configure{}, Survey{}, Export{}, Start{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
-		Assign{}, Seal{}, Cuts{}, Hold{}, Drop{}, Collected{},
+		Configure{}, Survey{}, Export{}, Start{}, Stop{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
+		Assign{}, Seal{}, Abort{}, Cuts{}, Hold{}, Drop{}, Collected{},
 		Ready{}, Sampled{}, Done{}, Synced{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
 	} {
 		gob.Register(m)
@@ -201,6 +210,8 @@ func (Configure) message()  {}
 func (Survey) message()     {}
 func (Export) message()     {}
 func (Start) message()      {}
+func (Stop) message()       {}
+func (Abort) message()      {}
 func (Relay) message()      {}
 func (Registered) message() {}
 func (Surveyed) message()   {}

@@ -2,20 +2,16 @@ package worker
 
 import (
 	"context"
-	"io"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/ringmr/ringmr/core/bucket"
-	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/blocks"
-	"github.com/ringmr/ringmr/net/ring"
 	"github.com/ringmr/ringmr/net/wire"
 )
 
@@ -49,9 +45,14 @@ type awaitedCuts struct {
 	known chan struct{}
 }
 
+// set may be repeated, with the same cuts.
 func (a *awaitedCuts) set(cuts bucket.Cuts) {
-	a.cuts = cuts
-	close(a.known)
+	select {
+	case <-a.known:
+	default:
+		a.cuts = cuts
+		close(a.known)
+	}
 }
 
 func newEnv(ctx context.Context, link *wire.Link, start wire.Start) *env {
@@ -70,7 +71,7 @@ func (e *env) cutsOf(stage int) *awaitedCuts {
 	return e.cuts[stage]
 }
 
-func (e *env) Cuts(stage int, sample plan.Sample) (bucket.Cuts, error) {
+func (e *env) Cuts(ctx context.Context, stage int, sample plan.Sample) (bucket.Cuts, error) {
 	awaited := e.cutsOf(stage)
 	select {
 	case <-awaited.known:
@@ -80,8 +81,8 @@ func (e *env) Cuts(stage int, sample plan.Sample) (bucket.Cuts, error) {
 	select {
 	case <-awaited.known:
 		return awaited.cuts, nil
-	case <-e.ctx.Done():
-		return bucket.Cuts{}, context.Cause(e.ctx)
+	case <-ctx.Done():
+		return bucket.Cuts{}, context.Cause(ctx)
 	}
 }
 
@@ -93,46 +94,11 @@ func (e *env) hold(m wire.Hold) {
 	delete(e.cuts, m.Stage)
 }
 
-func (e *env) drop(stage int) {
-	e.runner.Drop(stage)
+func (e *env) drop(stage int, redo bool) {
+	e.runner.Drop(stage, redo)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.rings, stage)
-}
-
-func (e *env) Fetch(stage, from, to int, hosts []string) io.ReadCloser {
-	e.mu.Lock()
-	holders := e.rings[stage]
-	e.mu.Unlock()
-	rank := slices.IndexFunc(holders, func(h wire.Holder) bool { return h.Container == e.start.Container })
-	return ring.Fetch(e.ctx, rank, len(holders), func(source int) ring.Request {
-		h := holders[source]
-		switch {
-		case len(h.Batches) == 0 || len(hosts) > 0 && !slices.Contains(hosts, h.Host):
-			return ring.Request{}
-		case source == rank:
-			return ring.Request{Local: true, Open: func(context.Context) (io.ReadCloser, error) {
-				data, err := e.runner.Store.Open(stage, h.Batches, from, to)
-				return io.NopCloser(data), err
-			}}
-		}
-		return ring.Request{Open: func(ctx context.Context) (io.ReadCloser, error) {
-			response, err := e.client.Buckets(ctx, h.Address, blocks.Buckets{Stage: stage, Batches: h.Batches, From: from, To: to})
-			return countedResponse{response, &e.runner.Counters}, err
-		}}
-	})
-}
-
-type countedResponse struct {
-	*blocks.Response
-	counters *counter.Shared
-}
-
-func (r countedResponse) Close() error {
-	plain, wire := r.Received()
-	r.counters.Add(counter.FetchedBytes, plain)
-	r.counters.Add(counter.WireBytes, wire)
-	return r.Response.Close()
 }
 
 func (e *env) WorkDir() (string, error) { return e.start.WorkDir, os.Mkdir(e.start.WorkDir, 0o700) }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/output"
@@ -44,11 +45,11 @@ func (e *env) CreateOutput(name string) (_ io.WriteCloser, err error) {
 }
 
 // handIn reports an attempt as done, and later its files as synced.
-func (e *env) handIn(slot, attempt int, result task.Result) {
+func (e *env) handIn(attempt int, result task.Result) {
 	if !e.start.Job.SeesOutput {
 		result.Counters[counter.RemoteOutputBytes] = result.Counters[counter.OutputBytes]
 	}
-	if e.link.Send(wire.Done{Slot: slot, Attempt: attempt, Result: result}); len(result.Files) == 0 {
+	if e.link.Send(wire.Done{Attempt: attempt, Result: result}); len(result.Files) == 0 {
 		return
 	}
 	go func() {
@@ -66,11 +67,14 @@ func (e *env) handIn(slot, attempt int, result task.Result) {
 	}()
 }
 
-// removeUnfinished matters when the launcher was killed and cannot clear up.
-func (e *env) removeUnfinished() {
+// removeUnfinished frees the space of a failed attempt's files, or of all when the
+// launcher may have been killed.
+func (e *env) removeUnfinished(prefix string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for name := range e.unfinished {
-		_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the next run does
+		if strings.HasPrefix(name, prefix) {
+			_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the launcher or the next run does
+		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/blocks"
@@ -31,7 +31,20 @@ const cleanupGrace = time.Second
 type worker struct {
 	*env
 	replay *replay
-	slots  []chan wire.Message
+	slots  []chan command
+	// aborts ends the latest attempt of each slot.
+	aborts []abort
+}
+
+// command is an Assign or a Seal.
+type command struct {
+	ctx     context.Context
+	message wire.Message
+}
+
+type abort struct {
+	attempt int
+	cancel  context.CancelCauseFunc
 }
 
 // Serve runs a container until its link ends. The process must exit afterwards.
@@ -52,7 +65,7 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	w := &worker{env: newEnv(ctx, link, start)}
-	if w.runner, err = task.NewRunner(ctx, budget, scratch.NewSpace(start.Scratch...), w.env); err != nil {
+	if w.runner, err = task.NewRunner(budget, scratch.NewSpace(start.Scratch...), w.env); err != nil {
 		return err
 	}
 	ready := wire.Ready{Slots: budget.Threads, MaxBuckets: kvbuffer.MaxBuckets(budget.Ring)}
@@ -65,7 +78,8 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	w.replay = startReplay(jobs[i], start.Job.Settings, w.runner)
 	var working sync.WaitGroup
 	for slot := range budget.Threads {
-		w.slots = append(w.slots, make(chan wire.Message, 1))
+		w.slots = append(w.slots, make(chan command, 1))
+		w.aborts = append(w.aborts, abort{cancel: func(error) {}})
 		commands := w.slots[slot]
 		working.Go(func() { w.work(slot, commands) })
 	}
@@ -77,8 +91,8 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	case <-idle:
 	case <-time.After(cleanupGrace):
 	}
-	w.removeUnfinished()
-	_ = os.RemoveAll(start.WorkDir) // the daemon tries too, if it is alive
+	w.removeUnfinished("")
+	proc.ClearUp(start.WorkDir, 0) // as the daemon does, if it is alive
 	link.Flush()
 	return nil
 }
@@ -114,15 +128,24 @@ func (w *worker) dispatch() {
 		switch m := m.(type) {
 		case wire.Assign:
 			w.runner.Expect(m.Attempt)
-			w.slots[m.Slot] <- m
+			w.aborts[m.Slot].cancel(nil)
+			ctx, cancel := context.WithCancelCause(w.ctx)
+			w.aborts[m.Slot] = abort{m.Attempt.ID, cancel}
+			w.slots[m.Slot] <- command{ctx, m}
 		case wire.Seal:
-			w.slots[m.Slot] <- m
+			w.slots[m.Slot] <- command{w.ctx, m}
+		case wire.Abort:
+			for _, a := range w.aborts {
+				if a.attempt == m.Attempt {
+					a.cancel(errors.New("the attempt was given up"))
+				}
+			}
 		case wire.Cuts:
 			w.cutsOf(m.Stage).set(m.Cuts)
 		case wire.Hold:
 			w.hold(m)
 		case wire.Drop:
-			w.drop(m.Stage)
+			w.drop(m.Stage, m.Redo)
 		case wire.Collected:
 			w.replay.collected.Put(m.Records)
 		}
@@ -130,16 +153,14 @@ func (w *worker) dispatch() {
 }
 
 // work runs a slot's commands, and helps the other slots while it has none.
-func (w *worker) work(slot int, commands <-chan wire.Message) {
+func (w *worker) work(slot int, commands <-chan command) {
 	for {
 		for len(commands) == 0 && w.runner.Help(slot) {
 			continue
 		}
 		select {
-		case m := <-commands:
-			if err := w.obey(slot, m); err != nil {
-				w.link.Send(wire.Failed{Slot: slot, Error: err.Error()})
-			}
+		case c := <-commands:
+			w.obey(slot, c)
 		case <-w.runner.Offers:
 		case <-w.ctx.Done():
 			return
@@ -147,21 +168,36 @@ func (w *worker) work(slot int, commands <-chan wire.Message) {
 	}
 }
 
-func (w *worker) obey(slot int, m wire.Message) error {
-	assign, ok := m.(wire.Assign)
-	if !ok {
-		sizes, counters, err := w.runner.Seal(slot)
-		if err == nil {
-			w.link.Send(wire.Sealed{Slot: slot, Sizes: sizes, Counters: counters})
+func (w *worker) obey(slot int, c command) {
+	var failed wire.Failed
+	var err error
+	switch m := c.message.(type) {
+	case wire.Seal:
+		sealed := wire.Sealed{Batch: m.Batch}
+		if sealed.Sizes, sealed.Counters, err = w.runner.Seal(slot); err == nil {
+			w.link.Send(sealed)
 		}
+		failed.Batch = m.Batch
+	case wire.Assign:
+		failed.Attempt, err = m.Attempt.ID, w.run(c.ctx, slot, m.Attempt)
+	}
+	if err != nil {
+		unfetched, _ := errors.AsType[fetchError](err)
+		failed.Error, failed.Source = err.Error(), unfetched.source
+		w.link.Send(failed)
+	}
+}
+
+func (w *worker) run(ctx context.Context, slot int, a plan.Attempt) error {
+	if err := w.replay.await(a.Stage); err != nil {
+		w.runner.Forget(a)
 		return err
 	}
-	if err := w.replay.await(assign.Attempt.Stage); err != nil {
-		return err
-	}
-	result, err := w.runner.Run(slot, assign.Attempt)
+	result, err := w.runner.Run(ctx, slot, a)
 	if err == nil {
-		w.handIn(slot, assign.Attempt.ID, result)
+		w.handIn(a.ID, result)
+	} else {
+		w.removeUnfinished(fmt.Sprint(a.ID, "."))
 	}
 	return err
 }

@@ -6,23 +6,42 @@ import (
 	"github.com/ringmr/ringmr/core/plan"
 )
 
-// backlog holds the tasks that have not started. Each is in the list of all, and
-// in the list of every host that it prefers; a taken task is dropped from a list
-// when it reaches the front.
+// backlog holds the tasks that wait. Each is in the list of all, and in the list of
+// every host that it prefers; a taken task is dropped from a list when it reaches the front.
 type backlog struct {
-	tasks  []plan.Task
-	taken  []bool
-	byHost map[string][]int // "" has those that prefer no host in use
-	all    []int            // last first, which their own hosts would get to last
+	tasks   []plan.Task
+	waiting []bool
+	usable  func(host string) bool
+	// stale means that tasks have come back since the lists were made.
+	stale bool
+
+	hurried []int            // have failed, and go first so that a job that is wrong fails soon
+	byHost  map[string][]int // "" has those that prefer no host in use
+	all     []int            // last first, which their own hosts would get to last
 }
 
-func newBacklog(tasks []plan.Task, usable func(host string) bool) *backlog {
-	b := &backlog{tasks: tasks, taken: make([]bool, len(tasks)), byHost: map[string][]int{}}
-	for i, t := range tasks {
+func newBacklog(tasks []plan.Task) *backlog {
+	return &backlog{tasks: tasks, waiting: slices.Repeat([]bool{true}, len(tasks))}
+}
+
+// index says which hosts take tasks.
+func (b *backlog) index(usable func(host string) bool) { b.usable, b.stale = usable, true }
+
+func (b *backlog) putBack(t int) { b.waiting[t], b.stale = true, true }
+
+// hurry moves a task that waits to the front.
+func (b *backlog) hurry(t int) { b.waiting[t], b.hurried = false, append(b.hurried, t) }
+
+func (b *backlog) makeLists() {
+	b.byHost, b.all, b.stale = map[string][]int{}, nil, false
+	for i, t := range b.tasks {
+		if !b.waiting[i] {
+			continue
+		}
 		if !t.Pieces[0].Pinned {
 			b.all = append(b.all, i)
 		}
-		if !slices.ContainsFunc(t.Hosts(), usable) {
+		if !slices.ContainsFunc(t.Hosts(), b.usable) {
 			b.byHost[""] = append(b.byHost[""], i)
 		}
 		for _, host := range t.Hosts() {
@@ -30,33 +49,32 @@ func newBacklog(tasks []plan.Task, usable func(host string) bool) *backlog {
 		}
 	}
 	slices.Reverse(b.all)
-	return b
 }
 
-func (b *backlog) pop(list []int) (*plan.Task, []int) {
-	for n, i := range list {
-		if !b.taken[i] {
-			b.taken[i] = true
-			return &b.tasks[i], list[n+1:]
+func (b *backlog) pop(list []int) (t int, found bool, rest []int) {
+	for n, t := range list {
+		if b.waiting[t] {
+			b.waiting[t] = false
+			return t, true, list[n+1:]
 		}
 	}
-	return nil, nil
+	return 0, false, nil
 }
 
-// takeLocal returns a task that prefers host, or nil.
-func (b *backlog) takeLocal(host string) (t *plan.Task) {
-	t, b.byHost[host] = b.pop(b.byHost[host])
-	return t
-}
-
-// take returns the best task for host: its own, then anyone's, then a busy host's.
-func (b *backlog) take(host string) *plan.Task {
-	t := b.takeLocal(host)
-	if t == nil {
-		t = b.takeLocal("")
+// take returns the best task for host: one to retry, its own, anyone's, and then a busy host's.
+func (b *backlog) take(host string, onlyLocal bool, mayRetry func(t int) bool) (t int, found bool) {
+	if i := slices.IndexFunc(b.hurried, mayRetry); i >= 0 {
+		t, b.hurried = b.hurried[i], slices.Delete(slices.Clone(b.hurried), i, i+1)
+		return t, true
 	}
-	if t == nil {
-		t, b.all = b.pop(b.all)
+	if b.stale {
+		b.makeLists()
 	}
-	return t
+	if t, found, b.byHost[host] = b.pop(b.byHost[host]); found || onlyLocal {
+		return t, found
+	}
+	if t, found, b.byHost[""] = b.pop(b.byHost[""]); !found {
+		t, found, b.all = b.pop(b.all)
+	}
+	return t, found
 }

@@ -30,6 +30,8 @@ type (
 	Lost struct {
 		Container int
 		Reason    string
+		// Crashed means that its host lives, and will be granted again.
+		Crashed bool
 	}
 	// Tick moves time on.
 	Tick struct{}
@@ -54,6 +56,14 @@ type (
 	}
 	// Commit accepts the files of the one attempt of a task that counts.
 	Commit struct{ Files []output.Staged }
+	// Discard takes back a Commit.
+	Discard struct{ Files []output.Staged }
+	// Expel stops a container, and withdraws its host.
+	Expel struct{ rm.Container }
+	// Warn goes to the user.
+	Warn struct{ Text string }
+	// Log goes to the job's log.
+	Log struct{ Text string }
 	// Finish answers Submit. After one with an error, the master ignores all events.
 	Finish struct {
 		Outcome task.Outcome
@@ -61,7 +71,11 @@ type (
 	}
 )
 
-func (Ask) action()    {}
-func (Send) action()   {}
-func (Commit) action() {}
-func (Finish) action() {}
+func (Ask) action()     {}
+func (Send) action()    {}
+func (Commit) action()  {}
+func (Discard) action() {}
+func (Expel) action()   {}
+func (Warn) action()    {}
+func (Log) action()     {}
+func (Finish) action()  {}

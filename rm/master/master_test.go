@@ -36,7 +36,7 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 	done := func(container, attempt int) Event {
 		return Heard{container, wire.Done{Attempt: attempt, Result: task.Result{Files: make([]output.Staged, 1), Counters: counter.Set{"n": 1}}}}
 	}
-	m := New("job", nil, 0)
+	m := New(Config{Job: "job", Attempts: 2})
 	for _, step := range []struct {
 		event Event
 		want  string
@@ -56,14 +56,17 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 		{Heard{1, wire.Synced{Attempt: 3}}, "Commit, Finish <nil>"},
 		{Submit{[]plan.Stage{stage}}, "1 runs z as 4, 2 runs x as 5"},
 		{done(2, 5), "2 runs y as 6"},
-		{Heard{2, wire.Synced{Attempt: 5, Error: "no space"}}, "Finish writing the output on b failed: no space"},
-		{Lost{1, "gone"}, ""},
+		{done(1, 4), ""},
+		{done(2, 6), ""},
+		{Heard{2, wire.Synced{Attempt: 5, Error: "no space"}}, "Log, 1 runs x as 7"},
+		{Heard{1, wire.Failed{Attempt: 7, Error: "boom"}}, "Finish task 0 of stage 1 (map) on a failed: boom\n(that was the last of 2 attempts)"},
+		{Lost{Container: 1}, ""},
 	} {
 		if got := describeActions(m.Step(step.event)); got != step.want {
 			t.Fatalf("%+v: got %q, want %q", step.event, got, step.want)
 		}
 	}
-	if m.Counters["n"] != 4 {
+	if m.Counters["n"] != 5 {
 		t.Errorf("counted %d attempts", m.Counters["n"])
 	}
 }

@@ -22,7 +22,7 @@ func (m *Master) Progress() (Progress, bool) {
 	}
 	p := Progress{Stage: s.Name(), Done: s.done, Tasks: len(s.work.Tasks), Fraction: s.doneWeight, Status: s.status}
 	for _, slot := range m.slots {
-		if slot.attempt != nil {
+		if slot.attempt != nil && !slot.void {
 			p.Fraction += slot.progress * s.weight(slot.attempt.Task)
 		}
 	}
@@ -35,7 +35,7 @@ func (s *stage) weight(t plan.Task) float64 {
 }
 
 func (m *Master) report(c *container, message wire.Report) {
-	if message.Status != "" {
+	if message.Status != "" && m.current != nil {
 		m.current.status = message.Status
 	}
 	if slot := c.running(message.Attempt); slot != nil && message.Progress >= 0 {

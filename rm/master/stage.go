@@ -2,20 +2,13 @@ package master
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
-	"maps"
+	"math"
 	"slices"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
-	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
-	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
 )
 
@@ -26,106 +19,83 @@ const sampleTicks = 3
 // requestsPerHost is how many reads of a spill cost as much as a request to a host.
 const requestsPerHost = 8
 
-// stage is the state of the stage being run.
+// stage is the state of a stage. Tasks are known by their position in work.
 type stage struct {
 	plan.Stage
-	work    plan.Work
-	shape   string
-	backlog *backlog
+	shape string
+	work  *plan.Work // nil until it starts
+	// failures has the hosts on which each task has failed.
+	failures map[int][]string
+	tries    map[int]int
+	pending  *backlog
+	usable   map[string]int // how many slots of each host may work
+	// changed means that an idle slot may find something to do.
+	changed bool
 
 	running, open int // attempts, and batches not yet sealed
 	done          int
 	doneWeight    float64
 	status        string
-	unsynced      map[int][]output.Staged // by attempt
+	// batchLimit bounds a batch's tasks once failures have cost some.
+	batchLimit int
 
-	samples      []plan.Sample
-	sampleWait   int
-	cuts         *bucket.Cuts
-	held         *plan.Held
-	batches      map[*container][]int
-	records      [][]byte // by task
-	recordBytes  int
-	spillsBefore int64
+	// Work that is done is in one ledger: a slot's batch, a holding, a file set's, or settled.
+	holdings map[*container]*holding
+	files    map[int]*fileSet // by attempt
+	unsynced int
+	settled  ledger
+
+	samples     []plan.Sample
+	sampleWait  int
+	cuts        *bucket.Cuts
+	output      *plan.Held
+	records     [][]byte // by task index
+	recordBytes int
+	// read means that a finished stage has used the output.
+	read bool
 }
 
-func (s *stage) complete() bool {
-	return s.done == len(s.work.Tasks) && s.open == 0 && len(s.unsynced) == 0
+func newStage(planned plan.Stage) *stage {
+	return &stage{
+		Stage: planned, shape: planned.Shape(), batchLimit: math.MaxInt,
+		failures: map[int][]string{}, tries: map[int]int{}, holdings: map[*container]*holding{}, files: map[int]*fileSet{},
+	}
 }
 
-func (m *Master) startStage(planned plan.Stage) {
-	for _, id := range planned.Drop {
+func (s *stage) complete() bool { return s.done == len(s.work.Tasks) && s.open == 0 && s.unsynced == 0 }
+
+// startStage starts a stage, or goes back to one that has lost some output.
+func (m *Master) startStage(s *stage) {
+	for _, id := range s.Drop {
 		delete(m.context.Held, id)
+		m.held = slices.DeleteFunc(m.held, func(h *stage) bool { return h.ID == id })
 		m.broadcast(wire.Drop{Stage: id})
 	}
-	var usable []*slot
-	usableHosts := map[string]bool{}
-	for _, slot := range m.slots {
-		if c := slot.container; slot.index < planned.Need.Fit(c.CPUs, c.Memory) {
-			usable, usableHosts[c.Node] = append(usable, slot), true
+	if s.Drop = nil; s.work == nil {
+		s.work = new(m.context.Cut(s.Stage))
+		s.pending, s.records, s.recordBytes = newBacklog(s.work.Tasks), nil, 0
+		if s.Sink == plan.ToDriver {
+			s.records = make([][]byte, len(s.work.Tasks))
 		}
 	}
-	s := &stage{Stage: planned, work: m.context.Cut(planned), shape: planned.Shape(), batches: map[*container][]int{}}
-	s.unsynced = map[int][]output.Staged{}
-	s.backlog = newBacklog(s.work.Tasks, func(host string) bool { return usableHosts[host] })
-	s.held = &plan.Held{Parts: s.Parts, Total: s.Total, Sizes: make([]kvbuffer.Size, s.work.Buckets), Homes: make([]string, s.work.Buckets)}
-	if s.Sink == plan.ToDriver {
-		s.records = make([][]byte, len(s.work.Tasks))
+	if m.current = s; s.cuts != nil {
+		m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 	}
-	m.current, s.spillsBefore = s, m.Counters[counter.Spills]
-	if len(usable) == 0 {
-		m.fail(fmt.Errorf("each task of %s asks for %d CPUs and %s, which no host has to spare", s.Name(), max(s.Need.CPUs, 1), humanize.IBytes(uint64(s.Need.Memory))))
-		return
-	}
-	// No host takes another's task before all have had their own.
-	for _, slot := range usable {
-		m.assign(slot, s.backlog.takeLocal(slot.container.Node))
-	}
-	for _, slot := range usable {
-		if slot.attempt == nil {
-			m.employ(slot)
-		}
-	}
-}
-
-// employ gives an idle slot its next task or, if there is none, seals its batch.
-func (m *Master) employ(slot *slot) {
-	if m.assign(slot, m.current.backlog.take(slot.container.Node)); slot.attempt == nil && slot.batch != 0 {
-		slot.sealing = true
-		m.do(Send{slot.container.ID, wire.Seal{Slot: slot.index}})
-	}
-}
-
-func (m *Master) assign(slot *slot, t *plan.Task) {
-	if t == nil {
-		return
-	}
-	s := m.current
-	if s.HoldsOutput() && slot.batch == 0 {
-		m.lastBatch++
-		slot.batch, s.open = m.lastBatch, s.open+1
-	}
-	m.lastAttempt++
-	s.running++
-	slot.progress, slot.attempt = 0, &plan.Attempt{
-		ID: m.lastAttempt, Stage: s.ID, Shape: s.shape, Task: *t,
-		Batch: slot.batch, Buckets: s.work.Buckets, SampleKeys: s.work.SampleKeys,
-	}
-	m.do(Send{slot.container.ID, wire.Assign{Slot: slot.index, Attempt: *slot.attempt}})
+	m.chooseHosts()
 }
 
 func (m *Master) sampled(message wire.Sampled) {
-	if s := m.current; message.Stage == s.ID && s.cuts == nil {
+	if s := m.current; s != nil && message.Stage == s.ID && s.cuts == nil {
 		// No attempt ends before it has the cuts, so this many samples are all.
-		if s.samples = append(s.samples, message.Sample); len(s.samples) == s.running {
+		if s.samples = append(s.samples, message.Sample); len(s.samples) >= s.running {
 			m.cut()
 		}
 	}
 }
 
-func (m *Master) tick() {
+func (m *Master) awaitSamples() {
 	if s := m.current; len(s.samples) > 0 {
-		if s.sampleWait++; s.sampleWait == sampleTicks {
+		if s.sampleWait++; s.sampleWait >= sampleTicks {
 			m.cut()
 		}
 	}
@@ -133,72 +103,8 @@ func (m *Master) tick() {
 
 func (m *Master) cut() {
 	s := m.current
-	cuts := plan.ChooseCuts(s.Stage, s.samples, s.work.Bytes, m.context.Slots, m.maxBuckets)
-	s.cuts, s.samples, s.held.Cuts, s.held.Sizes = &cuts, nil, cuts, make([]kvbuffer.Size, cuts.Buckets())
-	m.broadcast(wire.Cuts{Stage: s.ID, Cuts: cuts})
-}
-
-func (m *Master) done(slot *slot, message wire.Done) {
-	if slot.attempt == nil || slot.attempt.ID != message.Attempt {
-		return
-	}
-	s, t, result := m.current, slot.attempt.Task, message.Result
-	slot.attempt, s.running, s.done, s.doneWeight = nil, s.running-1, s.done+1, s.doneWeight+s.weight(t)
-	if err := m.accept(result); err != nil {
-		m.fail(err)
-		return
-	}
-	if s.Sink == plan.ToDriver {
-		if s.records[t.Index], s.recordBytes = result.Records, s.recordBytes+len(result.Records); s.recordBytes > task.MaxCollected {
-			m.fail(task.ErrTooMuchCollected)
-			return
-		}
-	}
-	m.employ(slot)
-	if s.Sink == plan.ToOutput {
-		m.outcome.Attempts[s.ID] = append(m.outcome.Attempts[s.ID], message.Attempt)
-	}
-	if len(result.Files) > 0 {
-		s.unsynced[message.Attempt] = result.Files
-	}
-}
-
-// accept adds a result's counts, and applies the checks that span tasks.
-func (m *Master) accept(result task.Result) (err error) {
-	m.Counters.Merge(result.Counters)
-	for _, a := range m.allowances {
-		err = cmp.Or(err, a.Check(m.Counters[a.Counter], errors.New(result.Fault)))
-	}
-	for _, input := range slices.Sorted(maps.Keys(result.Headers)) {
-		err = cmp.Or(err, m.headers.Agree(input, result.Headers[input]))
-	}
-	return err
-}
-
-func (m *Master) synced(c *container, message wire.Synced) {
-	files, awaited := m.current.unsynced[message.Attempt]
-	switch delete(m.current.unsynced, message.Attempt); {
-	case !awaited:
-	case message.Error != "":
-		m.fail(fmt.Errorf("writing the output on %s failed: %s", c.Node, message.Error))
-	default:
-		m.do(Commit{files})
-	}
-}
-
-func (m *Master) sealed(slot *slot, message wire.Sealed) {
-	if !slot.sealing {
-		return
-	}
-	s, c := m.current, slot.container
-	s.batches[c] = append(s.batches[c], slot.batch)
-	slot.batch, slot.sealing, s.open = 0, false, s.open-1
-	m.Counters.Merge(message.Counters)
-	for i, size := range message.Sizes[:min(len(message.Sizes), len(s.held.Sizes))] {
-		if s.held.Sizes[i].Add(size); s.Sink == plan.ToStore && size.Records > 0 {
-			s.held.Homes[i] = c.Node
-		}
-	}
+	s.cuts, s.samples = new(plan.ChooseCuts(s.Stage, s.samples, s.work.Bytes, m.context.Slots, m.maxBuckets)), nil
+	m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 }
 
 func (m *Master) endStage() {
@@ -206,18 +112,50 @@ func (m *Master) endStage() {
 	if s.Sink == plan.ToShuffle && s.cuts == nil {
 		m.cut() // there was no input
 	}
+	for _, earlier := range m.held {
+		earlier.read = earlier.read || slices.ContainsFunc(s.Legs, func(l plan.Leg) bool { return l.From == earlier.ID })
+	}
 	switch {
 	case s.HoldsOutput():
-		hold := wire.Hold{Stage: s.ID, Held: s.held}
-		for _, c := range m.ring {
-			hold.Ring = append(hold.Ring, wire.Holder{Container: c.ID, Host: c.Node, Address: c.address, Batches: s.batches[c]})
-		}
-		s.held.Reads = int(m.Counters[counter.Spills]-s.spillsBefore)/len(m.ring) + requestsPerHost*(len(m.ring)-1)
-		m.context.Held[s.ID] = s.held
-		m.broadcast(hold)
+		s.output = m.sumUp(s)
+		m.context.Held[s.ID], m.held = s.output, append(m.held, s)
+		m.broadcast(m.hold(s))
 	case s.Sink == plan.ToDriver:
-		m.outcome.Records = bytes.Join(s.records, nil)
+		m.outcome.Records, m.collected = bytes.Join(s.records, nil), true
 		m.broadcast(wire.Collected{Records: m.outcome.Records})
+	default:
+		m.outcome.Attempts[s.ID] = s.settled.attempts
 	}
 	m.current = nil
+}
+
+func (m *Master) sumUp(s *stage) *plan.Held {
+	held, buckets := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, s.work.Buckets)}, s.work.Buckets
+	if s.cuts != nil {
+		held.Cuts, buckets = *s.cuts, s.cuts.Buckets()
+	}
+	held.Sizes = make([]kvbuffer.Size, buckets)
+	var spills int64
+	for c, h := range s.holdings {
+		spills += h.counters[counter.Spills]
+		for i, size := range h.sizes[:min(len(h.sizes), buckets)] {
+			if held.Sizes[i].Add(size); s.Sink == plan.ToStore && size.Records > 0 {
+				held.Homes[i] = c.Node
+			}
+		}
+	}
+	held.Reads = int(spills)/max(len(m.ring), 1) + requestsPerHost*max(len(m.ring)-1, 0)
+	return held
+}
+
+func (m *Master) hold(s *stage) wire.Hold {
+	hold := wire.Hold{Stage: s.ID, Held: s.output}
+	for _, c := range m.ring {
+		holder := wire.Holder{Container: c.ID, Host: c.Node, Address: c.address}
+		if h := s.holdings[c]; h != nil {
+			holder.Batches = h.batches
+		}
+		hold.Ring = append(hold.Ring, holder)
+	}
+	return hold
 }

@@ -58,7 +58,7 @@ func newEngine(setup Setup) (e *engine, err error) {
 	if setup.Spill {
 		budget = tinyBudget
 	}
-	e.runner, err = task.NewRunner(context.Background(), budget, scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), e)
+	e.runner, err = task.NewRunner(budget, scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), e)
 	return e, err
 }
 
@@ -84,7 +84,7 @@ func (d driverSide) Execute(stages []*task.Stage) (task.Outcome, error) {
 	d.runner.Define(stages)
 	for _, s := range stages {
 		for _, id := range s.Drop {
-			d.runner.Drop(id)
+			d.runner.Drop(id, false)
 		}
 		d.stage, d.work, d.cuts = s.Stage, d.context.Cut(s.Stage), nil
 		if err := d.runStage(hosts, &outcome); err != nil {
@@ -104,7 +104,7 @@ func (e *engine) runStage(hosts [][]*task.Stage, outcome *task.Outcome) error {
 	for i, t := range e.work.Tasks {
 		e.attempts++
 		e.runner.Define(slices.DeleteFunc(slices.Clone(hosts[i%len(hosts)]), func(other *task.Stage) bool { return other.ID != s.ID }))
-		result, err := e.runner.Run(0, plan.Attempt{
+		result, err := e.runner.Run(context.Background(), 0, plan.Attempt{
 			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: e.attempts, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys,
 		})
 		if err == nil && s.HoldsOutput() {
@@ -132,7 +132,7 @@ func (e *engine) hold(batches [][]kvbuffer.Size) {
 	s, buckets := e.stage, e.work.Buckets
 	held := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, buckets)}
 	if s.Sink == plan.ToShuffle {
-		held.Cuts, _ = e.Cuts(s.ID, plan.Sample{})
+		held.Cuts, _ = e.Cuts(context.Background(), s.ID, plan.Sample{})
 		buckets = held.Cuts.Buckets()
 	}
 	held.Sizes = make([]kvbuffer.Size, buckets)
@@ -183,7 +183,7 @@ func (e *engine) CreateOutput(name string) (io.WriteCloser, error) {
 	return memoryFile{Writer: e.written[name]}, nil
 }
 
-func (e *engine) Fetch(stage, from, to int, _ []string) io.ReadCloser {
+func (e *engine) Fetch(_ context.Context, stage, from, to int, _ []string) io.ReadCloser {
 	data, err := e.runner.Store.Open(stage, e.batches[stage], from, to)
 	if err != nil {
 		data = iotest.ErrReader(err)
@@ -191,7 +191,7 @@ func (e *engine) Fetch(stage, from, to int, _ []string) io.ReadCloser {
 	return io.NopCloser(data)
 }
 
-func (e *engine) Cuts(_ int, sample plan.Sample) (bucket.Cuts, error) {
+func (e *engine) Cuts(_ context.Context, _ int, sample plan.Sample) (bucket.Cuts, error) {
 	if e.cuts == nil {
 		e.cuts = new(plan.ChooseCuts(e.stage, []plan.Sample{sample}, e.work.Bytes, 1, plan.MaxParts))
 	}
