@@ -107,3 +107,15 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHostLists(f *testing.F) {
+	f.Add("r[1-2]n[08-10,7]-ib, x")
+	f.Fuzz(func(t *testing.T, list string) {
+		hosts, _ := ExpandHosts(list)
+		for _, host := range hosts {
+			if !hostName.MatchString(host) || len(hosts) > MaxHosts {
+				t.Fatalf("%q is among %d hosts", host, len(hosts))
+			}
+		}
+	})
+}

@@ -72,3 +72,16 @@ func TestFailuresReachTheClientAndSpareTheStream(t *testing.T) {
 		t.Errorf("an upload that is not served gave %v, after %d streams", err, streams.Load())
 	}
 }
+
+func FuzzFrames(f *testing.F) {
+	var stream bytes.Buffer
+	_ = (&frameWriter{stream: &stream}).body(strings.NewReader(strings.Repeat("ab", 99)), slowLink)
+	f.Add(stream.Bytes())
+	f.Add([]byte("\x0200\x00\x0000\x00\x000000")) // an end that has a size
+	f.Fuzz(func(t *testing.T, data []byte) {
+		body := &bodyReader{stream: bytes.NewReader(data)}
+		if n, err := io.Copy(io.Discard, body); err == nil && (n != body.received || body.wire > int64(len(data))) {
+			t.Errorf("%d bytes came of %d announced", n, body.received)
+		}
+	})
+}

@@ -170,7 +170,7 @@ func (r *bodyReader) nextFrame() error {
 		return truncated(err)
 	}
 	kind, plain, stored := r.header[0], int(le.Uint32(r.header[1:])), int(le.Uint32(r.header[5:]))
-	if kind > frameFailure || plain > maxFrame || stored > plain || kind != frameLZ4 && stored != plain {
+	if kind > frameFailure || plain > maxFrame || stored > plain || kind != frameLZ4 && stored != plain || kind == frameEnd && plain > 0 {
 		return errBadFrame
 	}
 	r.received, r.wire = r.received+int64(plain), r.wire+int64(frameHeader+stored)
