@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"reflect"
 	"time"
 	"unsafe"
@@ -219,7 +220,7 @@ func (d *decoder) cutText(src []byte) (text, rest []byte) {
 		size, n := binary.Uvarint(src)
 		return src[n : n+int(size)], src[n+int(size):]
 	}
-	zero := bytes.IndexByte(src, 0)
+	zero := firstZero(src)
 	text = src[:zero:zero]
 	for src[zero+1] == 0xff {
 		src = src[zero+2:]
@@ -227,6 +228,19 @@ func (d *decoder) cutText(src []byte) (text, rest []byte) {
 		text = append(append(text, 0), src[:zero]...)
 	}
 	return text, src[zero+2:]
+}
+
+// firstZero spares short text a call. There must be a zero.
+func firstZero(src []byte) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	at := 0
+	for ; at+8 <= min(len(src), 32); at += 8 {
+		word := binary.LittleEndian.Uint64(src[at:])
+		if zeros := (word - ones) &^ word & tops; zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	return at + bytes.IndexByte(src[at:], 0)
 }
 
 func (d *decoder) decodeSlice(src []byte, o *op, p unsafe.Pointer) []byte {

@@ -3,7 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"strings"
 	"time"
 	"unsafe"
@@ -45,6 +44,10 @@ func (e *Encoder[T]) Encode(v T) string {
 	}
 	return e.encode(v)
 }
+
+// EncodeFields is Encode for a Composite layout. It spares a struct two copies, each of
+// which would wait for the stores that made it.
+func (e *Encoder[T]) EncodeFields(v *T) string { return e.layout.encode(&e.buffer, unsafe.Pointer(v)) }
 
 func (e *Encoder[T]) encode(v T) string {
 	switch e.shortcut {
@@ -93,7 +96,11 @@ func (l *Layout) append(dst []byte, ops []op, base unsafe.Pointer) []byte {
 		case kindTime:
 			dst = l.appendTime(dst, *(*time.Time)(p))
 		case kindString, kindBytes, kindView:
-			dst = l.appendText(dst, *(*string)(p), o.last)
+			if o.last || l.mode == Value {
+				dst = appendText(dst, *(*string)(p), o.last)
+			} else {
+				dst = AppendOrderedText(dst, *(*string)(p))
+			}
 		case kindSlice:
 			dst = l.appendSlice(dst, o, *(*sliceHeader)(p))
 		case kindDescending:
@@ -153,14 +160,11 @@ func (l *Layout) appendTime(dst []byte, t time.Time) []byte {
 	return be.AppendUint32(dst, uint32(zone))
 }
 
-func (l *Layout) appendText(dst []byte, s string, last bool) []byte {
-	if last {
-		return append(dst, s...)
+func appendText(dst []byte, s string, last bool) []byte {
+	if !last {
+		dst = binary.AppendUvarint(dst, uint64(len(s)))
 	}
-	if l.mode == Value {
-		return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
-	}
-	return AppendOrderedText(dst, s)
+	return append(dst, s...)
 }
 
 // AppendOrderedText appends s so that it keeps its order whatever follows.
@@ -179,11 +183,20 @@ func AppendOrderedText(dst []byte, s string) []byte {
 
 // hasZero reports whether one of the first n bytes is zero.
 func hasZero(b *[16]byte, n int) bool {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	const ones = 0x0101010101010101
 	low, high := binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:])
-	first := bits.TrailingZeros64((low - ones) &^ low & tops)
-	return first+first/64*bits.TrailingZeros64((high-ones)&^high&tops) < 8*n
+	tops := &firstTops[n]
+	return (low-ones)&^low&tops[0]|(high-ones)&^high&tops[1] != 0
 }
+
+// firstTops[n] has the top bit of each of the first n bytes.
+var firstTops = func() (tops [17][2]uint64) {
+	for n := range 16 {
+		tops[n+1] = tops[n]
+		tops[n+1][n/8] |= 0x80 << (n % 8 * 8)
+	}
+	return tops
+}()
 
 func (l *Layout) appendSlice(dst []byte, o *op, s sliceHeader) []byte {
 	ordered := l.mode != Value

@@ -216,6 +216,9 @@ func (l *Layout) shortcut() shortcut {
 // are its whole encoding.
 func (l *Layout) Text() bool { return l.shortcut() == asText }
 
+// Composite reports whether values are coded field by field.
+func (l *Layout) Composite() bool { return l.shortcut() == noShortcut }
+
 // contiguous reports whether a slice's elements are encoded just as they lie in memory.
 func (o *op) contiguous() bool {
 	return len(o.inner) == 1 && o.inner[0].kind == kindCopy && o.inner[0].size == o.size

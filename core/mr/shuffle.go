@@ -67,6 +67,9 @@ func (s *shuffle[K, V]) openSink(t *Task) sink[K, V] {
 	switch {
 	case s.combine != nil:
 		emitted = s.openCombiner(t, &out)
+	case s.keyOrder == nil && s.valueOrder == nil && s.keys.Composite():
+		values := codec.NewEncoder[V](s.values)
+		out.emit = func(key K, value V) { collector.Add(keys.EncodeFields(&key), "", values.Encode(value)) }
 	case s.keyOrder == nil && s.valueOrder == nil:
 		values := codec.NewEncoder[V](s.values)
 		out.emit = func(key K, value V) { collector.Add(keys.Encode(key), "", values.Encode(value)) }

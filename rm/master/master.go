@@ -228,12 +228,13 @@ func (m *Master) advance() {
 			}
 			m.endStage()
 		}
-		if len(m.waiting) == 0 {
+		switch {
+		case len(m.waiting) == 0:
 			m.submitted = false
 			m.do(Finish{Outcome: m.outcome})
-		} else if m.starting > 0 || len(m.slots) == 0 {
+		case m.starting > 0 || len(m.slots) == 0:
 			return
-		} else {
+		default:
 			next := m.waiting[0]
 			m.waiting = m.waiting[1:]
 			m.startStage(next)

@@ -110,11 +110,12 @@ func (m *Master) lose(c *container, lost Lost) {
 			m.do(Expel{c.Container})
 		}
 	}
-	if replaced {
+	switch {
+	case replaced:
 		m.awaited++
-	} else if len(m.ring)+m.awaited == 0 {
+	case len(m.ring)+m.awaited == 0:
 		m.fail(errors.New(problem))
-	} else {
+	default:
 		m.do(Warn{problem + "; the job goes on without it"})
 	}
 	if m.failed {

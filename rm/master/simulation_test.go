@@ -169,11 +169,12 @@ func (w *world) read(c *fakeContainer, stage plan.Stage) (from made, source int)
 func (w *world) work(c *fakeContainer, slot int, stages []plan.Stage) {
 	switch m := c.commands[slot].(type) {
 	case wire.Seal:
-		if w.fault(30) {
+		switch {
+		case w.fault(30):
 			c.say(wire.Failed{Batch: m.Batch})
-		} else if c.open[slot] != m.Batch {
+		case c.open[slot] != m.Batch:
 			w.Fatal("a batch that is not open is sealed")
-		} else {
+		default:
 			c.sealed[m.Batch] = true
 			c.say(wire.Sealed{Batch: m.Batch, Sizes: slices.Repeat([]kvbuffer.Size{{Bytes: 1 << 20, Records: 1}}, 64)})
 		}
