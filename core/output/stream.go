@@ -19,7 +19,6 @@ const StreamBuffers = 3
 type Stream struct {
 	dst     io.WriteCloser
 	size    int
-	spares  *mem.Spares
 	memory  []byte
 	unused  []byte // of memory
 	current []byte
@@ -30,13 +29,13 @@ type Stream struct {
 }
 
 // NewStream returns a stream to dst, with buffers of about the given size. The codec may be nil.
-func NewStream(dst io.WriteCloser, codec *compression.Codec, bufferSize int, spares *mem.Spares) (*Stream, error) {
-	s := &Stream{spares: spares, file: counted{WriteCloser: dst}, size: max(bufferSize&^(alignment-1), alignment)}
+func NewStream(dst io.WriteCloser, codec *compression.Codec, bufferSize int) (*Stream, error) {
+	s := &Stream{file: counted{WriteCloser: dst}, size: max(bufferSize&^(alignment-1), alignment)}
 	if s.dst = &s.file; codec != nil {
 		s.dst = compress(&s.file, codec, s.size)
 	}
 	var err error
-	if s.memory, err = spares.Map(StreamBuffers * s.size); err != nil {
+	if s.memory, err = mem.Map(StreamBuffers * s.size); err != nil {
 		return nil, errors.Join(err, dst.Close())
 	}
 	s.current, s.unused = s.memory[:0:s.size], s.memory[s.size:]
@@ -95,7 +94,7 @@ func (s *Stream) Close() (int64, error) {
 		}
 	}
 	s.write(s.current)
-	s.spares.Unmap(s.memory)
+	mem.Unmap(s.memory)
 	closeErr := s.dst.Close()
 	if err := s.err(); err != nil {
 		return 0, err

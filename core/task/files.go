@@ -57,7 +57,7 @@ func (t *Thread) newStream(name string, codec *compression.Codec, oneOfMany bool
 	}
 	dst, err := t.Env().CreateOutput(name)
 	t.check(err)
-	stream, err := output.NewStream(dst, codec, size, &t.runner.spares)
+	stream, err := output.NewStream(dst, codec, size)
 	t.check(err)
 	return stream
 }

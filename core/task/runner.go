@@ -62,7 +62,6 @@ type Runner struct {
 	budget  mem.Budget
 	threads []*Thread
 	shelf   *input.Shelf
-	spares  mem.Spares // of output streams
 
 	mu     sync.Mutex
 	stages map[int]*Stage
@@ -74,7 +73,7 @@ type Runner struct {
 func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
 	r := &Runner{
 		Offers: make(chan struct{}, budget.Threads),
-		env:    env, budget: budget, spares: mem.Spares{Limit: budget.Threads}, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
+		env:    env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
 	makeRoom := sync.OnceValue(r.Spill)
 	overdraft := mem.NewOverdraft(makeRoom)
@@ -177,7 +176,6 @@ func (r *Runner) Seal(slot int) (sizes []kvbuffer.Size, counters counter.Set, er
 
 // Close frees all that the runner holds. No other method may be running.
 func (r *Runner) Close() {
-	defer r.spares.Close()
 	r.shelf.Close()
 	for _, t := range r.threads {
 		t.unbind()
