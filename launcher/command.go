@@ -1,14 +1,12 @@
 package launcher
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -16,14 +14,22 @@ import (
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/resume"
 	"github.com/ringmr/ringmr/launcher/scaffold"
 	"github.com/ringmr/ringmr/launcher/streaming"
 )
 
 type commandLine struct {
-	Run       runCommand `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
-	Streaming struct{}   `cmd:"" help:"Run a job given by Hadoop Streaming's command line."`
-	New       newCommand `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
+	Run        runCommand        `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
+	Streaming  struct{}          `cmd:"" help:"Run a job given by Hadoop Streaming's command line."`
+	New        newCommand        `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
+	Unfinished unfinishedCommand `cmd:"" help:"List the work that stopped, failed or killed runs have left."`
+	Clear      clearCommand      `cmd:"" help:"Remove such work."`
+}
+
+// tool is a command that runs no job. It returns the exit status.
+type tool interface {
+	run(out *console.Console, stdout io.Writer) int
 }
 
 type newCommand struct {
@@ -31,7 +37,7 @@ type newCommand struct {
 	Source string `type:"path" placeholder:"CHECKOUT" help:"The checkout of ringmr to build on. Default: the one that this program was built from."`
 }
 
-func (c newCommand) run(out *console.Console) int {
+func (c newCommand) run(out *console.Console, _ io.Writer) int {
 	name, err := scaffold.Write(c.Dir, c.Source)
 	if err != nil {
 		out.Warn("%v", err)
@@ -49,8 +55,10 @@ type runCommand struct {
 type runFlags struct {
 	Set       []string `sep:"none" placeholder:"KEY=VALUE" help:"Set a key of either file, such as reducers=8, memory=4GiB or args.gap=60."`
 	Overwrite bool     `help:"Replace the output, if a job wrote all that it holds."`
-	JSON      bool     `help:"Print the result to stdout as one JSON object."`
-	Quiet     bool     `help:"Print nothing but warnings and errors."`
+	resume.Choice
+	SkipIfDone bool `help:"Succeed at once if this very job has made the output."`
+	JSON       bool `help:"Print the result to stdout as one JSON object."`
+	Quiet      bool `help:"Print nothing but warnings and errors."`
 }
 
 const description = `Runs a MapReduce job, on this machine or on the hosts of cluster.toml.
@@ -69,44 +77,43 @@ func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	started := time.Now()
 	var line commandLine
 	var load loader
+	var chosen tool
 	var err error
 	if len(arguments) > 0 && arguments[0] == "streaming" {
 		load, err = parseStreaming(arguments[1:], &line.Run.runFlags, stdout)
 	} else {
-		load, err = line.parse(arguments, jobs, stdout)
+		load, chosen, err = line.parse(arguments, jobs, stdout)
 	}
-	r := &run{runFlags: line.Run.runFlags, console: console.New(os.Stderr, line.Run.Quiet)}
+	r := &run{started: started, runFlags: line.Run.runFlags, console: console.New(os.Stderr, line.Run.Quiet)}
 	switch {
 	case err != nil:
 		r.JSON = slices.Contains(arguments, "--json")
-	case line.New.Dir != "":
-		return line.New.run(r.console)
+	case chosen != nil:
+		return chosen.run(r.console, stdout)
 	default:
-		ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
-		defer stop()
-		if err = r.run(ctx, load, jobs); err != nil && ctx.Err() != nil {
-			r.stopped, err = true, errors.New("stopped by a signal; the output is as it was")
-		}
+		ctx, patience := watchSignals(r.console)
+		err = r.run(ctx, patience, load, jobs)
 	}
 	return r.report(err, time.Since(started), stdout)
 }
 
-func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, error) {
+func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, tool, error) {
 	if slices.Equal(arguments, []string{"help"}) {
 		arguments = []string{"--help"}
 	}
-	_, err := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
+	parsed, err := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
 		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp)).Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
 	}
 	if err != nil {
-		return nil, errors.Join(err, errors.New(usage))
+		return nil, nil, errors.Join(err, errors.New(usage))
 	}
+	chosen, _ := parsed.Selected().Target.Interface().(tool)
 	return func() (*config.Cluster, *config.Job, error) {
 		files := append([]string{""}, line.Run.Files...)
 		return config.Load(files[len(files)-2], files[len(files)-1], line.Run.Set)
-	}, nil
+	}, chosen, nil
 }
 
 // parseStreaming takes an optional cluster.toml first, and mrlaunch's flags among Hadoop's.
@@ -134,11 +141,6 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 		return err
 	}
 	return kong.DefaultHelpPrinter(options, run)
-}
-
-// stopSignals leaves a hang-up ignored under nohup.
-func stopSignals() []os.Signal {
-	return slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGHUP, syscall.SIGQUIT}, signal.Ignored)
 }
 
 func jobNames(jobs []mr.Job) (names []string) {

@@ -16,7 +16,7 @@ type logFile struct {
 
 func (l *logFile) Write(text []byte) (int, error) {
 	if l.file == nil && l.err == nil {
-		l.file, l.err = os.Create(l.path)
+		l.file, l.err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	}
 	if l.err == nil {
 		_, l.err = l.file.WriteString(console.Escape(string(text)))

@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +31,7 @@ type result struct {
 	Seconds  float64     `json:"seconds"`
 	Hosts    int         `json:"hosts"`
 	Output   string      `json:"output,omitempty"`
+	Skipped  bool        `json:"skipped,omitempty"`
 	Counters counter.Set `json:"counters"`
 	Error    string      `json:"error,omitempty"`
 }
@@ -44,6 +44,9 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 		result.Counters.Merge(r.job.Counters())
 	}
 	switch _, misconfigured := errors.AsType[*config.Error](err); {
+	case err == nil && r.skipped:
+		result.State, result.Output, result.Skipped, status = "succeeded", r.config.Output, true, statusDone
+		r.console.Note("%s: done already, in %s", r.spec.Name, r.config.Output)
 	case err == nil:
 		result.State, result.Output, status = "succeeded", r.config.Output, statusDone
 		r.console.Note("%s", result.summary(r.spec.Name))
@@ -58,10 +61,7 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 		r.console.Warn("%v", err)
 	}
 	if r.JSON {
-		if err := json.NewEncoder(stdout).Encode(result); err != nil {
-			r.console.Warn("%v", err)
-			return max(status, statusFailed)
-		}
+		return max(status, printJSON(r.console, stdout, result))
 	}
 	return status
 }
@@ -80,7 +80,7 @@ func (r *run) warnOfGaps(c counter.Set) {
 	if n := c[counter.Lingering]; n > 0 {
 		r.console.Warn("%s left processes running, which were killed: end with `wait` if their work counts", english.Plural(int(n), "command", ""))
 	}
-	if r.job != nil && r.config.Commands != nil && r.config.Settings.Format.Header == "" && r.job.Header().Row != "" {
+	if r.job != nil && r.config.Commands != nil && r.config.Commands.Mapper.Line != "" && r.config.Settings.Format.Header == "" && r.job.Header().Row != "" {
 		r.console.Warn("%s was taken to start with %.100s, which every mapper got first: `header` says otherwise, or quiets this", r.job.Header().File, r.job.Header().Row)
 	}
 	if n := c[counter.UnreadBytes]; n > 0 {

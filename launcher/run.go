@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,9 @@ import (
 	"github.com/ringmr/ringmr/launcher/cluster"
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/resume"
 	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/rm/journal"
 	"github.com/ringmr/ringmr/rm/master"
 )
 
@@ -38,12 +41,17 @@ type run struct {
 
 	// launched means that a failure is no longer the fault of the configuration.
 	launched, stopped bool
+	// skipped means that the output was there already.
+	skipped     bool
+	fingerprint resume.Fingerprint
+	head        journal.Head
+	started     time.Time
 }
 
 // loader reads a job's configuration.
 type loader func() (*config.Cluster, *config.Job, error)
 
-func (r *run) run(ctx context.Context, load loader, jobs []mr.Job) (err error) {
+func (r *run) run(ctx, patience context.Context, load loader, jobs []mr.Job) (err error) {
 	if r.inventory, r.config, err = load(); err != nil {
 		return err
 	}
@@ -57,16 +65,69 @@ func (r *run) run(ctx context.Context, load loader, jobs []mr.Job) (err error) {
 	if err := r.begin(job); err != nil {
 		return err
 	}
-	err = r.drive(ctx, job)
+	if err = r.prepare(ctx); err == nil && !r.skipped {
+		err = r.drive(ctx, job)
+	}
+	if r.stopped = err != nil && ctx.Err() != nil; r.stopped {
+		err = context.Cause(ctx)
+	}
 	if r.job != nil {
+		err = r.job.End(patience, err)
 		r.job.Close(err == nil)
 	} else if r.cluster != nil {
 		r.cluster.Close()
 	}
-	if err = errors.Join(r.blame(err), r.log.Close()); err == nil {
-		err = r.output.Publish()
+	if err = errors.Join(r.blame(err), r.log.Close()); err == nil && !r.skipped {
+		err = r.publish()
 	}
-	if err != nil && r.output.Abort() {
+	return r.leave(err)
+}
+
+func (r *run) publish() error {
+	// Each file was checked as it was read. A second look must not cost much of a job's time.
+	const worthALook = 100 * time.Microsecond
+	if files := r.spec.Served; len(files) < 1000 || time.Since(r.started) > time.Duration(len(files))*worthALook {
+		for _, f := range files {
+			if err := f.Unchanged(); err != nil {
+				return err
+			}
+		}
+	}
+	return r.output.Publish()
+}
+
+// leave clears up, but for what a later run can use, and says in err what that is.
+func (r *run) leave(err error) error {
+	if r.spec.Journal == nil {
+		r.output.Abort(!r.skipped && !r.output.JustPublished && r.output.HasJournal())
+		return err
+	}
+	defer r.spec.Journal.Close()
+	if err == nil {
+		return nil
+	}
+	if !r.stopped && r.launched {
+		r.head.Failure = err.Error()
+	}
+	_ = r.spec.Journal.Add(journal.Entry{Head: &r.head}, false) // Flush has the same error
+	if flushErr := r.spec.Journal.Flush(); flushErr != nil && !errors.Is(err, flushErr) {
+		err = errors.Join(err, flushErr)
+	}
+	past, readErr := journal.Read(r.output.Journal())
+	tasks, took := 0, time.Duration(0)
+	if readErr == nil {
+		tasks, took = past.SavedWork()
+	}
+	r.output.Abort(tasks > 0 || readErr != nil)
+	switch saved := resume.Describe(tasks, took); {
+	case tasks > 0 && r.stopped:
+		err = fmt.Errorf("%w; the same command goes on from %s", err, saved)
+	case tasks > 0:
+		err = fmt.Errorf("%w\n--resume keeps what it can of %s; `mrlaunch clear` removes that", err, saved)
+	case r.stopped:
+		err = fmt.Errorf("%w; the output is as it was", err)
+	}
+	if _, missing := os.Stat(r.output.Log()); missing == nil {
 		err = fmt.Errorf("%w\nthe job's log is %s", err, r.output.Log())
 	}
 	return err
@@ -109,8 +170,15 @@ func (r *run) begin(job mr.Job) error {
 			return err
 		}
 	}
+	if r.fingerprint, err = resume.Take(job.Name, c); err != nil {
+		return err
+	}
+	if len(c.Shards.Entries) == 0 {
+		r.fingerprint.AddInputs(inputs)
+	}
 	options := commit.Options{
 		Path: c.Output, Job: job.Name, Run: strings.ToLower(rand.Text()[:12]), Prefix: c.Prefix,
+		MayBeDone: r.SkipIfDone, Waiting: noteWait(r.console),
 		Overwrite: r.Overwrite, Direct: c.Direct, Inputs: slices.Concat(append(slices.Collect(maps.Values(inputs)), shipped)...),
 	}
 	if c.Timestamp {
@@ -119,21 +187,27 @@ func (r *run) begin(job mr.Job) error {
 	if c.Direct && r.Overwrite {
 		return c.Blame("direct", "a direct job adds to its output, so --overwrite does not go with it")
 	}
+	if c.Direct && r.SkipIfDone {
+		return c.Blame("direct", "a direct job leaves no manifest, so --skip-if-done does not go with it")
+	} else if c.Direct {
+		options.Wanted = r.fingerprint.Wanted
+	}
 	if r.output, err = commit.Begin(options); err != nil {
 		return c.Blame("output", err.Error())
 	}
 	r.log.path = r.output.Log()
 	r.spec = cluster.Spec{
 		Name: job.Name, Inputs: inputs, SplitSize: c.SplitSize, MaxAttempts: c.Attempts, Output: r.output, Log: &r.log,
+		Speculate: c.Speculate, Protect: c.Protect,
 		Settings: c.Settings, Served: options.Inputs,
 	}
 	r.spec.Settings.Run, r.spec.Settings.Inputs = options.Run, slices.Sorted(maps.Keys(inputs))
 	return nil
 }
 
-// drive runs the driver. Hosts are started at its first stage, so that its
-// mistakes show before that, unless they must list shards first.
-func (r *run) drive(ctx context.Context, job mr.Job) error {
+// prepare completes the input, and decides what is kept of earlier runs. Hosts are started
+// at the driver's first stage, so that its mistakes show before that, unless they must list shards.
+func (r *run) prepare(ctx context.Context) (err error) {
 	if len(r.config.Shards.Entries) > 0 {
 		if err := r.startCluster(ctx); err != nil {
 			return err
@@ -142,11 +216,32 @@ func (r *run) drive(ctx context.Context, job mr.Job) error {
 		if err != nil {
 			return err
 		}
-		r.spec.Inputs[""] = append(r.spec.Inputs[""], shards...)
-		if err := r.output.Protect(shards); err != nil {
+		r.spec.Inputs[""], r.output.Inputs = append(r.spec.Inputs[""], shards...), slices.Concat(r.output.Inputs, shards)
+		r.fingerprint.AddInputs(r.spec.Inputs)
+	}
+	r.output.Fingerprint = r.fingerprint.String()
+	if r.skipped = (r.SkipIfDone || r.output.JustPublished) && !r.Restart && r.output.Done(); r.skipped {
+		return nil
+	}
+	if r.SkipIfDone || r.output.JustPublished || r.cluster != nil {
+		if err := r.output.Check(); err != nil {
 			return r.config.Blame("output", err.Error())
 		}
 	}
+	past, note, err := resume.Decide(r.output, journal.Head{Job: r.spec.Name, Fingerprint: r.fingerprint, Prefix: r.output.Prefix}, r.Choice)
+	if err != nil {
+		return r.config.Blame("output", err.Error())
+	} else if note != "" {
+		r.console.Note("%s", note)
+	}
+	if r.spec.Past, r.head = past, past.Head; len(past.Stages) == 0 {
+		_ = os.Remove(r.output.Log()) // as a rule, there is none
+	}
+	r.spec.Journal, err = resume.Open(r.output, past)
+	return err
+}
+
+func (r *run) drive(ctx context.Context, job mr.Job) error {
 	var bytes, unpacked int64
 	for _, files := range r.spec.Inputs {
 		for _, f := range files {

@@ -36,6 +36,10 @@ type container struct {
 	link     *wire.Link
 	process  *os.Process
 	stopping atomic.Bool
+	// shrunk means that it has given back what memory it can.
+	shrunk atomic.Bool
+	// excess says by how much it was over its memory, if it was stopped for that.
+	excess atomic.Pointer[string]
 }
 
 func (d *daemon) start(m wire.Start) {
@@ -55,20 +59,30 @@ func (d *daemon) start(m wire.Start) {
 	c := &container{link: link, process: cmd.Process}
 	d.containers[m.Container] = c
 	link.Send(m)
+	ended := make(chan struct{})
+	go c.watchMemory(m.Memory, ended)
 	d.running.Go(func() {
 		for {
 			message, err := link.Receive()
 			if err != nil {
 				break
 			}
-			d.link.Send(wire.Relay{Container: m.Container, Message: message})
+			if _, shrunk := message.(wire.Shrink); shrunk {
+				c.shrunk.Store(true)
+			} else {
+				d.link.Send(wire.Relay{Container: m.Container, Message: message})
+			}
 		}
+		close(ended)
 		// The process is ending, and not yet reaped, so its group is still its own.
 		proc.AwaitExit(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		proc.ClearUp(m.WorkDir, cmd.Process.Pid)
 		_ = cmd.Wait() // its state says the same
-		if link.Close(); !c.stopping.Load() {
+		link.Close()
+		if excess := c.excess.Load(); excess != nil {
+			d.link.Send(wire.Exited{Container: m.Container, Reason: *excess, OverMemory: true})
+		} else if !c.stopping.Load() {
 			d.link.Send(wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))})
 		}
 	})

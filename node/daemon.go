@@ -54,7 +54,7 @@ func Serve(link *wire.Link) error {
 		case wire.Survey:
 			link.Send(d.survey(m))
 		case wire.Export:
-			d.files.export(m.Files, m.Attempts)
+			d.files.export(m.Files, m.Run)
 		case wire.Start:
 			d.start(m)
 		case wire.Stop:

@@ -7,23 +7,23 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/core/input"
-	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/net/blocks"
 )
 
-// files is all that a peer can name: the job's listed inputs, and new files
-// among its attempts.
+// files is all that a peer can name: the job's listed inputs, its saved map output, and
+// new files among its attempts.
 type files struct {
-	mu       sync.RWMutex
-	inputs   map[string]input.File
-	attempts string
+	mu     sync.RWMutex
+	inputs map[string]input.File
+	run    string
 }
 
-func (f *files) export(inputs []input.File, attempts string) {
+func (f *files) export(inputs []input.File, run string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.attempts = cmp.Or(attempts, f.attempts); f.inputs == nil {
+	if f.run = cmp.Or(run, f.run); f.inputs == nil {
 		f.inputs = make(map[string]input.File, len(inputs))
 	}
 	for _, file := range inputs {
@@ -36,7 +36,11 @@ func (f *files) server() blocks.Server { return blocks.Server{Stretch: f.read, U
 func (f *files) read(s blocks.Stretch) (io.ReadCloser, error) {
 	f.mu.RLock()
 	file, listed := f.inputs[s.Path]
+	run := commit.RunDir(f.run)
 	f.mu.RUnlock()
+	if !filepath.IsAbs(s.Path) {
+		return run.OpenSaved(s.Path, s.Offset, s.Length)
+	}
 	if !listed || s.Offset < 0 || s.Length < 0 || s.Length > file.Size-s.Offset {
 		return nil, fmt.Errorf("%d bytes at %d of %s are not among the job's inputs", s.Length, s.Offset, s.Path)
 	}
@@ -67,8 +71,5 @@ func (r *stretchReader) Close() error { return r.close() }
 func (f *files) create(name string) (io.WriteCloser, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if f.attempts == "" || name != filepath.Base(name) || !filepath.IsLocal(name) {
-		return nil, fmt.Errorf("%q cannot be written here", name)
-	}
-	return output.Create(filepath.Join(f.attempts, name))
+	return commit.RunDir(f.run).Create(name)
 }

@@ -21,12 +21,12 @@ func TestPeersCanNameOnlyTheJobsFiles(t *testing.T) {
 	if got, err := io.ReadAll(r); string(got) != "ubl" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for _, s := range []blocks.Stretch{{Path: secret}, {Path: listed[0].Path, Offset: -1}, {Path: listed[0].Path, Length: 7}} {
+	for _, s := range []blocks.Stretch{{Path: secret}, {Path: "saved/../../secret"}, {Path: "journal"}, {Path: "attempts/1.0"}, {Path: listed[0].Path, Offset: -1}, {Path: listed[0].Path, Length: 7}} {
 		if _, err := f.read(s); err == nil {
 			t.Errorf("%+v was served", s)
 		}
 	}
-	for _, name := range []string{"../x", secret + "2", "..", "a/b"} {
+	for _, name := range []string{"../x", secret + "2", "..", "a/b", "journal", "new/part", "attempts/../journal", "saved/..", "saved/"} {
 		if _, err := f.create(name); err == nil {
 			t.Errorf("%s was created", name)
 		}

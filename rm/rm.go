@@ -20,7 +20,7 @@ type Event interface{ event() }
 type (
 	// NodeUp offers a node's resources.
 	NodeUp struct {
-		Node string
+		Node, Rack string
 		Resources
 	}
 	// NodeDown withdraws them.
@@ -51,8 +51,8 @@ type Action interface{ action() }
 
 // Container is a share of a node that a job holds.
 type Container struct {
-	ID        int
-	Job, Node string
+	ID              int
+	Job, Node, Rack string
 	Resources
 }
 
@@ -67,8 +67,8 @@ func (Grant) action()  {}
 func (Revoke) action() {}
 
 type node struct {
-	name string
-	free Resources
+	name, rack string
+	free       Resources
 }
 
 // Manager is the resource manager's state. Its zero value has no nodes.
@@ -88,7 +88,7 @@ func (m *Manager) Step(e Event) (actions []Action) {
 	switch e := e.(type) {
 	case NodeUp:
 		if m.byName[e.Node] == nil {
-			m.byName[e.Node] = &node{e.Node, e.Resources}
+			m.byName[e.Node] = &node{e.Node, e.Rack, e.Resources}
 			m.nodes = append(m.nodes, m.byName[e.Node])
 		}
 	case NodeDown:
@@ -144,7 +144,7 @@ func (m *Manager) grant(actions []Action) []Action {
 			}
 			memory := max(n.free.Memory*int64(cpus)/int64(n.free.CPUs), ask.MinMemory)
 			m.lastID++
-			c := Container{m.lastID, ask.Job, n.name, Resources{cpus, memory}}
+			c := Container{m.lastID, ask.Job, n.name, n.rack, Resources{cpus, memory}}
 			m.containers[c.ID], actions = c, append(actions, Grant{c})
 			ask.CPUs, n.free = ask.CPUs-cpus, Resources{n.free.CPUs - cpus, n.free.Memory - memory}
 		}

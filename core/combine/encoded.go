@@ -1,6 +1,9 @@
 package combine
 
-import "github.com/ringmr/ringmr/core/mem"
+import (
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/record"
+)
 
 // maxEncoded is the size beyond which a value is not worth copying to combine it.
 const maxEncoded = 16 * mem.KiB
@@ -18,6 +21,7 @@ type EncodedTable struct {
 	memory, values []byte
 	limit          int
 	passed         int64
+	digest         uint64
 	swollen        bool
 	emit           func(key, value []byte)
 }
@@ -50,9 +54,12 @@ func (t *EncodedTable) bytesOf(s stretch) []byte { return t.values[s.start:s.end
 // Added is the number of records that the table has been given.
 func (t *EncodedTable) Added() int64 { return t.Table.Added() + t.passed }
 
+// Digest is a hash of those records, whatever their order.
+func (t *EncodedTable) Digest() uint64 { return t.digest }
+
 // Add gives the table a record.
 func (t *EncodedTable) Add(key, value string) {
-	if len(value) > maxEncoded {
+	if t.digest += record.DigestFields(key, "", value); len(value) > maxEncoded {
 		t.passed++
 		t.emit(mem.Bytes(key), mem.Bytes(value))
 		return

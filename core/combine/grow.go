@@ -54,7 +54,7 @@ func (x *index) rebuild(count, keys int) {
 	x.slots, x.count, x.keys = memory[:size], count, append(memory[size:size], x.keys...)
 	for from := 0; from < len(old); from += x.stride {
 		if t := *tagAt(old, from); t.high != 0 {
-			at := home(t, count, x.stride)
+			at := home(t.hash(), count, x.stride)
 			for tagAt(x.slots, at).high != 0 {
 				at = x.after(at)
 			}

@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/ringmr/ringmr/core/simd"
 )
 
@@ -21,6 +23,7 @@ type index struct {
 	waiting  uint
 	batch    [batchSize]tag
 	offsets  [batchSize]int
+	words    [batchSize]uint64
 	longKeys []byte // of the batch
 	resting  int    // records still to pass through
 
@@ -31,6 +34,7 @@ type index struct {
 	keys          []byte
 	limit         int
 
+	digest              uint64
 	added, addedAtFlush int64
 	emitSlot            func(key []byte, value unsafe.Pointer)
 	fail                func(error)
@@ -49,24 +53,40 @@ func tagAt(slots []byte, offset int) *tag {
 	return (*tag)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(slots)), offset))
 }
 
-func home(t tag, count, stride int) int {
-	slot, _ := bits.Mul64(t.hash(), uint64(count))
+func home(hash uint64, count, stride int) int {
+	slot, _ := bits.Mul64(hash, uint64(count))
 	return int(slot&^1) * stride
 }
 
+// Digest is a hash of the records that have been flushed, as they were given and whatever their order.
+func (x *index) Digest() uint64 { return x.digest }
+
+// valueWords returns a word for each of n values of the given size.
+func (x *index) valueWords(values unsafe.Pointer, n, size int) []uint64 {
+	if size == 8 && uintptr(values)%8 == 0 {
+		return unsafe.Slice((*uint64)(values), n)
+	}
+	for i := range n {
+		if value := unsafe.Add(values, i*size); size == 4 {
+			x.words[i] = uint64(*(*uint32)(value))
+		} else {
+			x.words[i] = xxh3.Hash(unsafe.Slice((*byte)(value), size))
+		}
+	}
+	return x.words[:n]
+}
+
 // locateBatch sets offsets for the batch, or reports that the table is resting.
-func (x *index) locateBatch() bool {
+func (x *index) locateBatch(values unsafe.Pointer, size int) bool {
 	batch := x.batch[:x.waiting]
 	if x.resting <= 0 && (2*(x.used+len(batch)) > x.count || len(x.keys)+len(x.longKeys) > cap(x.keys)) {
 		x.makeRoom()
 	}
+	offsets, slots, stride := x.offsets[:len(batch)], x.slots, x.stride
+	x.digest += findHomes(offsets, batch, x.valueWords(values, len(batch), size), x.count, stride)
 	if x.added += int64(len(batch)); x.resting > 0 {
 		x.resting, x.addedAtFlush = x.resting-len(batch), x.added
 		return false
-	}
-	offsets, slots, count, stride := x.offsets[:len(batch)], x.slots, x.count, x.stride
-	for i, t := range batch {
-		offsets[i] = home(t, count, stride)
 	}
 	simd.Prefetch(unsafe.Pointer(unsafe.SliceData(slots)), offsets)
 	var missed [batchSize]uint8
@@ -74,6 +94,20 @@ func (x *index) locateBatch() bool {
 		offsets[i] = x.probe(batch[i], offsets[i])
 	}
 	return true
+}
+
+// findHomes takes the batch's digest on the way, while it has each key's hash.
+//
+//go:noinline
+func findHomes(offsets []int, batch []tag, values []uint64, count, stride int) (digest uint64) {
+	offsets, values = offsets[:len(batch)], values[:len(batch)]
+	for i, t := range batch {
+		hash := t.hash()
+		offsets[i] = home(hash, count, stride)
+		hi, lo := bits.Mul64(hash, hash+values[i])
+		digest += hi ^ lo
+	}
+	return digest
 }
 
 // findInline finds the short keys that lie in one of their first two slots, without

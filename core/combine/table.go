@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/record"
 )
 
 // Table combines values of type V, which must hold no pointers. It belongs to
@@ -40,7 +41,8 @@ func (t *Table[V]) Add(key string, value V) {
 	if fitsWord(key) {
 		t.batch[n] = loadTag(key)
 	} else if !t.makeTag(&t.batch[n], key) {
-		t.added++
+		t.added, t.values[n] = t.added+1, value
+		t.digest += record.DigestFields(key, "", unsafe.String((*byte)(unsafe.Pointer(&t.values[n])), unsafe.Sizeof(value)))
 		t.emit(mem.Bytes(key), value)
 		return
 	}
@@ -69,7 +71,7 @@ func TextAdder[K, V any](t *Table[V]) func(K, V) {
 // drain moves the batch into the table.
 func (t *Table[V]) drain() {
 	values := t.values[:t.waiting]
-	if t.locateBatch() {
+	if t.locateBatch(unsafe.Pointer(&t.values), int(unsafe.Sizeof(t.values[0]))) {
 		base, combine := unsafe.Pointer(unsafe.SliceData(t.slots)), t.combine
 		for i, at := range t.offsets[:len(values)] {
 			if value := (*V)(unsafe.Add(base, at&^fresh+tagSize)); at&fresh == 0 {

@@ -31,7 +31,7 @@ func (j *job) combining(t *mr.Task, emit func(key, value mr.View)) (gather func(
 		if count == 0 {
 			return
 		}
-		room := mem.Slice[radix.Entry](memory[(len(data)+record.Slack+radix.EntrySize-1)&^(radix.EntrySize-1):])
+		room := sorter.EntryRoom(memory, len(data))
 		entries := radix.Scan(room[:0], memory, 0, len(data), 0, 0)
 		sort.Sort(entries, room[count:], memory, 0)
 		r := j.newRun(t, combiner, j.Combiner, j.ReduceOut.parser(emit))

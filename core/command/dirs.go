@@ -116,7 +116,8 @@ func (r *run) publish() error {
 		}
 		published := r.thread.Create(filepath.Dir(name), filepath.Base(name), nil, f.Size < feedSize)
 		_, err = io.Copy(published, file)
-		if published.Close(); errors.Join(err, file.Close()) != nil {
+		published.Close()
+		if err = errors.Join(err, file.Close()); err != nil {
 			return fmt.Errorf("publishing %s: %w", name, err)
 		}
 	}

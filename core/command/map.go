@@ -141,18 +141,13 @@ func (j *job) passPairs(t *mr.Task, records iter.Seq[mr.View], emit func(mr.View
 // input and output wait in files until it is known how it has ended.
 func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run) (head *input.Head, what string)) {
 	thread := task.ThreadOf(t.Context())
-	check := func(err error) {
-		if err != nil {
-			thread.Fail(err)
-		}
-	}
 	emit, flush := j.combining(t, emit)
 	consume := j.MapOut.parser(emit)
 	if j.settings.MaxFailed == 0 || !thread.Attempt.Final {
 		r := j.newRun(t, mapper, j.Mapper, consume)
 		defer r.close()
 		_, what := feed(r)
-		check(r.finish(what))
+		thread.Check(r.finish(what))
 		flush()
 		return
 	}
@@ -161,7 +156,7 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	defer out.Close()
 	r := j.newRun(t, mapper, j.Mapper, func(data []byte, _ bool) (int, error) {
 		_, err := out.Write(data)
-		check(err)
+		thread.Check(err)
 		return len(data), nil
 	})
 	defer r.close()
@@ -170,9 +165,9 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	failure := r.finish(what)
 	replay := func(dst io.Writer, held *spill.File) {
 		size := held.Offset()
-		check(held.Flush())
+		thread.Check(held.Flush())
 		_, err := io.Copy(dst, held.Open(0, size))
-		check(err)
+		thread.Check(err)
 	}
 	if failure != nil {
 		thread.Tolerate(j.settings.Failures(), failure)
@@ -183,6 +178,6 @@ func (j *job) runMapper(t *mr.Task, emit func(mr.View, mr.View), feed func(*run)
 	}
 	printed := &output{consume: consume, limit: thread.Budget().Record}
 	replay(printed, out)
-	check(printed.deliver(true))
+	thread.Check(printed.deliver(true))
 	flush()
 }

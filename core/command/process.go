@@ -15,6 +15,7 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/core/record"
+	"github.com/ringmr/ringmr/core/task"
 )
 
 // consumer takes what a program has printed, and returns how much of it is dealt with.
@@ -40,6 +41,7 @@ const (
 // process is a running program. Its task's own thread serves all its pipes, without
 // blocking on any, so no order of reading and writing can deadlock.
 type process struct {
+	thread  *task.Thread
 	child   *os.Process
 	pipes   [4]unix.PollFd
 	outputs [exit]output
@@ -79,8 +81,8 @@ func (o *output) deliver(atEnd bool) error {
 	return err
 }
 
-func startProcess(path string, arguments []string, attributes os.ProcAttr, out, errs consumer, limit int) (_ *process, err error) {
-	p := &process{outputs: [exit]output{stdout: {consume: out, limit: limit}, stderr: {consume: errs, limit: limit}}}
+func startProcess(thread *task.Thread, path string, arguments []string, attributes os.ProcAttr, out, errs consumer, limit int) (_ *process, err error) {
+	p := &process{thread: thread, outputs: [exit]output{stdout: {consume: out, limit: limit}, stderr: {consume: errs, limit: limit}}}
 	var theirs [len(p.pipes)]*os.File
 	for i := range p.pipes {
 		pair, events := []int{-1, -1}, int16(unix.POLLIN)
@@ -168,9 +170,11 @@ func (p *process) write(data []byte) error {
 
 // serve waits for a pipe to be ready, reads those that are, and reports whether stdout had anything.
 func (p *process) serve(timeout time.Duration) (printed bool, err error) {
-	if _, err := unix.Poll(p.pipes[:], int(timeout.Milliseconds())); err == unix.EINTR {
-		return p.serve(timeout)
-	} else if err != nil {
+	p.thread.Await(p.child.Pid)
+	for err = unix.EINTR; err == unix.EINTR; {
+		_, err = unix.Poll(p.pipes[:], int(timeout.Milliseconds()))
+	}
+	if p.thread.Await(0); err != nil {
 		return false, err
 	}
 	if p.pipes[exit].Revents != 0 {

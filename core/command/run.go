@@ -86,7 +86,7 @@ func (r *run) start() {
 	attributes := os.ProcAttr{Dir: filepath.Join(r.dir, workDir), Env: r.environment()}
 	path, err := findProgram(attributes.Dir, arguments[0], program.Arguments != nil)
 	if r.err = err; err == nil {
-		r.process, r.err = startProcess(path, arguments, attributes, r.direct.consume, r.stderr.consume, r.direct.limit)
+		r.process, r.err = startProcess(r.thread, path, arguments, attributes, r.direct.consume, r.stderr.consume, r.direct.limit)
 	}
 	if r.err == nil {
 		r.unwatch = context.AfterFunc(t.Context(), r.process.kill)

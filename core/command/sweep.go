@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
@@ -31,7 +32,11 @@ type errand struct {
 	Kind      input.Kind
 	Header    string
 	HasHeader bool
+	// Flawed has the malformed records that came with these.
+	Flawed []flawed
 }
+
+type flawed struct{ Record, Problem string }
 
 func (s sweep) Splits(p *mr.Plan) (splits []mr.Split[errand], err error) {
 	format := s.settings.Format
@@ -39,24 +44,31 @@ func (s sweep) Splits(p *mr.Plan) (splits []mr.Split[errand], err error) {
 		format = format.BySuffix()
 	}
 	var headers task.Headers
-	size, records := 0, 0
+	size, records, skipped := 0, 0, int64(0)
 	for _, f := range s.executor.Files("") {
 		if f.Host != "" && format.Kind != input.Names {
 			return nil, &task.KeyError{Key: "lines_per_task", Problem: "the launcher deals out the lines, so they cannot be in `shards`"}
 		}
 		if s.Streaming != nil {
-			records = 0 // Hadoop counts each file's lines apart
+			records = s.LinesPerTask // Hadoop counts each file's lines apart
 		}
 		add := func(b *input.Batch) error {
 			record := b.Record(b.Current)
-			if _, flaw := b.Head.Flaw(record); flaw != nil {
-				return flaw
+			_, flaw := b.Head.Flaw(record)
+			if flaw != nil {
+				if skipped++; s.settings.Skips().Check(skipped, flaw) != nil {
+					return s.settings.Skips().Check(skipped, flaw)
+				}
 			}
-			if records%s.LinesPerTask == 0 || len(splits) > 0 && !slices.Equal(splits[len(splits)-1].Hosts, f.Hosts()) {
+			if len(splits) == 0 || flaw == nil && records == s.LinesPerTask || !slices.Equal(splits[len(splits)-1].Hosts, f.Hosts()) {
 				first := errand{Where: b.Position(), Kind: b.Head.Kind, Separator: b.Head.Separator, Header: b.Head.Header, HasHeader: b.Head.Columns != nil}
 				splits, records = append(splits, mr.Split[errand]{Data: first, Hosts: f.Hosts()}), 0
 			}
 			last := &splits[len(splits)-1].Data
+			if flaw != nil {
+				last.Flawed = append(last.Flawed, flawed{string(record), fmt.Sprintf("%s: %v", b.Position(), flaw)})
+				return nil
+			}
 			if splits[len(splits)-1].Bytes += int64(len(record) + 1); format.Delimiter != "" {
 				last.Delimited = append(append(last.Delimited, record...), format.Delimiter...)
 			}
@@ -94,11 +106,17 @@ func (sweep) Read(_ *mr.Task, split errand, emit func(errand)) error {
 
 func (j *job) mapSweep(t *mr.Task, errands iter.Seq[errand], emit func(mr.View, mr.View)) error {
 	for e := range errands {
+		head := &input.Head{Kind: e.Kind, Separator: e.Separator, Header: e.Header}
+		if e.HasHeader {
+			head.Columns = []string{}
+		}
+		for _, f := range e.Flawed {
+			task.ThreadOf(t.Context()).SkipRecord(j.settings.Skips(), errors.New(f.Problem), head, f.Record)
+		}
+		if len(e.Input) == 0 && len(e.Flawed) > 0 {
+			continue
+		}
 		j.runMapper(t, emit, func(r *run) (*input.Head, string) {
-			head := &input.Head{Kind: e.Kind, Separator: e.Separator, Header: e.Header}
-			if e.HasHeader {
-				head.Columns = []string{}
-			}
 			r.putHeader(head)
 			r.start()
 			r.keep(e.Delimited)

@@ -3,10 +3,16 @@
 // A run works in a hidden directory beside the output:
 //
 //	.NAME.ringmr/HOST.PID.START/
+//	    journal     what has been done, for a later run to go on from
+//	    alive       changes while the run lives, which is how other hosts can tell
 //	    attempts/   files being written
+//	    saved/      map output
 //	    new/        committed files; one rename makes it the output
 //	    old/        the output being replaced, between two renames
 //	    log         what the tasks printed
+//
+// One that ends unfinished renames its directory to ended.RUN. The next run takes that
+// or a dead run's over by renaming it, after which its owner can change nothing.
 package commit
 
 import (
@@ -15,6 +21,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -39,50 +46,70 @@ type Options struct {
 	Inputs    []input.File
 	// Direct adds the files to a directory that may exist, with Run in their names.
 	Direct bool
+	// MayBeDone puts off refusing an existing output until Check.
+	MayBeDone bool
+	// Wanted says what to do with a dead run, given its journal. If nil, any is taken over.
+	Wanted func(journal string) Verdict
+	// Waiting, if set, is told of a wait to see if another host's run lives.
+	Waiting func(host string)
 }
 
 // Transaction is an output in the making.
 type Transaction struct {
 	Options
-	dir     string
-	created []string // parents of the output that did not exist, deepest first
-	files   map[string]int64
-	dirs    map[string]bool
-	newest  time.Time
+	// Fingerprint goes into the manifest.
+	Fingerprint string
+	// JustPublished means that the last run died between publishing and clearing up.
+	JustPublished bool
+
+	stopBeating func()
+	dir         string
+	created     []string // parents of the output that did not exist, deepest first
+	files       map[string]int64
+	dirs        map[string]bool
+	newest      time.Time
 }
 
-// Begin clears up after dead runs, checks that the output may be written, and
-// makes the run's directory.
-func Begin(o Options) (*Transaction, error) {
-	t := &Transaction{Options: o, files: map[string]int64{}, dirs: map[string]bool{".": true}}
+func newTransaction(o Options) *Transaction {
+	t := &Transaction{Options: o, files: map[string]int64{}, dirs: map[string]bool{".": true}, stopBeating: func() {}}
 	if resolved, err := filepath.EvalSymlinks(o.Path); err == nil {
 		t.Path = resolved
 	}
-	home := filepath.Join(filepath.Dir(t.Path), "."+filepath.Base(t.Path)+".ringmr")
 	if o.Direct {
-		home = filepath.Join(t.Path, ".ringmr")
+		t.Prefix += t.Run + "-"
 	}
-	if err := t.recover(home); err != nil {
+	return t
+}
+
+const homeSuffix = ".ringmr"
+
+func (t *Transaction) home() string {
+	if t.Direct {
+		return filepath.Join(t.Path, homeSuffix)
+	}
+	return filepath.Join(filepath.Dir(t.Path), "."+filepath.Base(t.Path)+homeSuffix)
+}
+
+// Begin checks that the output may be written, and takes over a dead run's directory or
+// makes one. Retain or Abort must follow.
+func Begin(o Options) (*Transaction, error) {
+	t := newTransaction(o)
+	previous, err := t.recover()
+	if err != nil {
 		return nil, err
 	}
-	if err := t.checkExisting(); err != nil {
-		return nil, err
+	t.JustPublished = previous != "" && !exists(filepath.Join(previous, "new"))
+	if !o.MayBeDone && !t.JustPublished {
+		if err := t.Check(); err != nil {
+			return nil, err
+		}
 	}
-	for dir := filepath.Dir(home); !exists(dir); dir = filepath.Dir(dir) {
+	for dir := filepath.Dir(t.home()); !exists(dir); dir = filepath.Dir(dir) {
 		t.created = append(t.created, dir)
 	}
-	self, err := ownName()
-	if err != nil {
+	if err := t.claim(previous); err != nil {
+		t.Abort(previous != "")
 		return nil, err
-	}
-	t.dir = filepath.Join(home, self)
-	if err = os.MkdirAll(home, 0o777); err == nil {
-		// The run's directory is private, as the output that it replaces may be.
-		err = errors.Join(os.MkdirAll(t.Marker(), 0o700), os.Mkdir(t.path("new"), 0o777))
-	}
-	if err != nil {
-		t.Abort()
-		return nil, fmt.Errorf("cannot write %s: %w", t.Path, err)
 	}
 	return t, nil
 }
@@ -94,22 +121,20 @@ func exists(path string) bool {
 
 func (t *Transaction) path(name string) string { return filepath.Join(t.dir, name) }
 
-// Attempts is the directory in which attempts write.
-func (t *Transaction) Attempts() string { return t.path("attempts") }
+// Dir is the run's directory.
+func (t *Transaction) Dir() string { return t.dir }
 
-// Marker is a path that exists only on hosts that share Attempts.
-func (t *Transaction) Marker() string { return filepath.Join(t.Attempts(), t.Run) }
+// Journal is the path of the run's.
+func (t *Transaction) Journal() string { return t.path(journalName) }
+
+// Marker is a path that exists only on hosts that share Dir.
+func (t *Transaction) Marker() string { return filepath.Join(t.path(AttemptsDir), t.Run) }
 
 // Log is the file for the run's log. It is published as _log if it exists.
 func (t *Transaction) Log() string { return t.path("log") }
 
-// Protect adds inputs that were not known at the start.
-func (t *Transaction) Protect(inputs []input.File) error {
-	t.Inputs = append(t.Inputs, inputs...)
-	return t.checkExisting()
-}
-
-func (t *Transaction) checkExisting() error {
+// Check refuses an output that exists and may not be replaced.
+func (t *Transaction) Check() error {
 	if !exists(t.Path) {
 		return nil
 	}
@@ -145,25 +170,12 @@ func (t *Transaction) checkDirect() error {
 	return nil
 }
 
-func (t *Transaction) nameOf(f output.Staged) string {
-	if t.Direct {
-		return filepath.Join(f.Dir, t.Prefix+t.Run+"-"+f.Name)
-	}
-	return filepath.Join(f.Dir, t.Prefix+f.Name)
-}
+func (t *Transaction) nameOf(f output.Staged) string { return filepath.Join(f.Dir, t.Prefix+f.Name) }
 
 // Discard takes back files that were committed.
 func (t *Transaction) Discard(files []output.Staged) (err error) {
 	for _, f := range files {
 		err = errors.Join(err, t.remove(t.nameOf(f)))
-	}
-	return err
-}
-
-// DiscardAll takes back all that were.
-func (t *Transaction) DiscardAll() (err error) {
-	for name := range t.files {
-		err = errors.Join(err, t.remove(name))
 	}
 	return err
 }
@@ -178,9 +190,14 @@ func (t *Transaction) remove(name string) error {
 	return err
 }
 
-// Commit accepts the files of one attempt.
-func (t *Transaction) Commit(files []output.Staged) error {
-	for _, f := range files {
+// Commit accepts the files of one attempt, and returns them with their stamps.
+func (t *Transaction) Commit(files []output.Staged) ([]output.Staged, error) {
+	files = slices.Clone(files)
+	return files, t.commit(files)
+}
+
+func (t *Transaction) commit(files []output.Staged) (err error) {
+	for i, f := range files {
 		name := t.nameOf(f)
 		if _, taken := t.files[name]; taken || t.dirs[name] || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
 			return fmt.Errorf("two tasks made the output file %s: put $RINGMR_TASK, or Task.Index, in its name", name)
@@ -193,7 +210,7 @@ func (t *Transaction) Commit(files []output.Staged) error {
 				return err
 			}
 		}
-		if err := t.adopt(filepath.Join(t.Attempts(), f.Temporary), name); err != nil {
+		if files[i].Stamp, err = t.adopt(filepath.Join(t.path(AttemptsDir), f.Temporary), name); err != nil {
 			return err
 		}
 		if t.files[name] != f.Size {
@@ -203,34 +220,61 @@ func (t *Transaction) Commit(files []output.Staged) error {
 	return nil
 }
 
-func (t *Transaction) adopt(from, name string) error {
+func (t *Transaction) adopt(from, name string) (stamp string, err error) {
 	to := filepath.Join(t.path("new"), name)
 	if err := os.Rename(from, to); err != nil {
-		return err
+		return "", err
 	}
-	// Opening it, unlike stat, gets fresh attributes over NFS.
-	file, err := os.Open(to)
+	info, err := freshInfo(to)
 	if err != nil {
-		return err
+		return "", err
 	}
-	info, err := file.Stat()
-	if err == nil {
-		if t.files[name] = info.Size(); info.ModTime().After(t.newest) {
-			t.newest = info.ModTime()
-		}
-	}
-	return errors.Join(err, file.Close())
+	t.note(name, info)
+	return stampOf(info), nil
 }
 
-// Abort removes all that the run wrote but its log, and reports whether there is one.
-func (t *Transaction) Abort() (keptLog bool) {
+func (t *Transaction) note(name string, info fs.FileInfo) {
+	if t.files[name] = info.Size(); info.ModTime().After(t.newest) {
+		t.newest = info.ModTime()
+	}
+}
+
+// freshInfo opens the file, which unlike stat gets fresh attributes over NFS.
+func freshInfo(path string) (fs.FileInfo, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	return info, errors.Join(err, file.Close())
+}
+
+func stampOf(info fs.FileInfo) string {
+	return fmt.Sprint(info.Size(), " ", info.ModTime().UnixNano(), " ", info.Sys().(*syscall.Stat_t).Ino)
+}
+
+// Abort ends the run. It leaves the log, if there is one, and with keep all that a later
+// run can go on from. It reports whether anything is left in Dir.
+func (t *Transaction) Abort(keep bool) (left bool) {
+	if t.stopBeating(); t.dir == "" {
+		return false
+	}
 	// What cannot be removed now, the next run on this output clears.
-	_ = os.RemoveAll(t.Attempts())
-	if !exists(t.path("old")) {
-		_ = os.RemoveAll(t.path("new"))
+	doomed := []string{AttemptsDir, aliveName, journalName + ".new"}
+	if !keep {
+		doomed = append(doomed, journalName, SavedDir)
 	}
-	for _, dir := range append([]string{t.dir, filepath.Dir(t.dir)}, t.created...) {
-		_ = os.Remove(dir) // only if empty
+	if !keep && !exists(t.path("old")) {
+		doomed = append(doomed, "new")
 	}
-	return exists(t.Log())
+	for _, name := range doomed {
+		_ = os.RemoveAll(t.path(name))
+	}
+	for _, dir := range append([]string{t.dir, t.home()}, t.created...) {
+		_ = syscall.Rmdir(dir) // only if empty
+	}
+	if ended := filepath.Join(t.home(), endedPrefix+t.Run); syscall.Rename(t.dir, ended) == nil {
+		t.dir = ended
+	}
+	return exists(t.dir)
 }

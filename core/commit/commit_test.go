@@ -16,8 +16,9 @@ func stage(t *testing.T, path, text string) *Transaction {
 	t.Helper()
 	run, err := Begin(Options{Path: path, Run: "r", Overwrite: true})
 	testbed.Must(t, err)
-	testbed.Write(t, run.Attempts(), "1", text)
-	testbed.Must(t, run.Commit([]output.Staged{{Temporary: "1", Name: "part", Size: int64(len(text))}}))
+	testbed.Write(t, run.path(AttemptsDir), "1", text)
+	_, err = run.Commit([]output.Staged{{Temporary: "1", Name: "part", Size: int64(len(text))}})
+	testbed.Must(t, err)
 	return run
 }
 
@@ -32,7 +33,7 @@ func TestCrashWhileReplacing(t *testing.T) {
 		}
 		// With another start time, the run is that of a process that has ended.
 		testbed.Must(t, os.Rename(crashed.dir, crashed.dir+"0"))
-		stage(t, path, "next").Abort()
+		stage(t, path, "next").Abort(false)
 		left, _ := os.ReadDir(filepath.Dir(path))
 		if got := testbed.Parts(t, path); got[0] != want || len(left) != 1 {
 			t.Errorf("after %d renames: got %q among %v", renames, got, left)

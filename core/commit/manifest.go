@@ -27,9 +27,11 @@ const manifestVersion = 1
 // manifest is the JSON in an output's _manifest. The file is no older than any
 // that it lists, so that one edited since can be told.
 type manifest struct {
-	Version int            `json:"version"`
-	Job     string         `json:"job"`
-	Files   []manifestFile `json:"files"`
+	Version int    `json:"version"`
+	Job     string `json:"job"`
+	// Fingerprint is a hash of the job and its input. It may be absent.
+	Fingerprint string         `json:"fingerprint,omitempty"`
+	Files       []manifestFile `json:"files"`
 }
 
 type manifestFile struct {
@@ -39,7 +41,7 @@ type manifestFile struct {
 }
 
 func (t *Transaction) writeManifest(dir string) error {
-	m := manifest{Version: manifestVersion, Job: t.Job, Files: []manifestFile{}}
+	m := manifest{Version: manifestVersion, Job: t.Job, Fingerprint: t.Fingerprint, Files: []manifestFile{}}
 	for _, name := range slices.Sorted(maps.Keys(t.files)) {
 		m.Files = append(m.Files, manifestFile{name, t.files[name]})
 	}
@@ -56,6 +58,19 @@ func (t *Transaction) writeManifest(dir string) error {
 		return err
 	}
 	return os.Chtimes(path, time.Time{}, t.newest)
+}
+
+// Done reports whether the output is that of a job with the same Fingerprint, and still has all its files.
+func (t *Transaction) Done() bool {
+	var m manifest
+	text, err := os.ReadFile(filepath.Join(t.Path, manifestName))
+	if err != nil || json.Unmarshal(text, &m) != nil || m.Fingerprint != t.Fingerprint {
+		return false
+	}
+	return !slices.ContainsFunc(m.Files, func(f manifestFile) bool {
+		info, err := os.Stat(filepath.Join(t.Path, f.Name))
+		return err != nil || info.Size() != f.Size
+	})
 }
 
 // readManifest returns the size of each path that a job wrote in dir, with -1

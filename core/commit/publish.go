@@ -18,7 +18,10 @@ func (t *Transaction) Publish() error {
 		if t.Direct {
 			name += "-" + t.Run
 		}
-		if err := errors.Join(syncPath(t.Log()), t.adopt(t.Log(), name)); err != nil {
+		if err := syncPath(t.Log()); err != nil {
+			return err
+		}
+		if _, err := t.adopt(t.Log(), name); err != nil {
 			return err
 		}
 	}
@@ -30,7 +33,7 @@ func (t *Transaction) Publish() error {
 		return err
 	}
 	t.created = nil
-	t.Abort()
+	t.Abort(false)
 	return nil
 }
 
@@ -43,7 +46,7 @@ func (t *Transaction) swap() error {
 		return err
 	}
 	// The output may have appeared, or gained a file, while the job ran.
-	if err := t.checkExisting(); err != nil {
+	if err := t.Check(); err != nil {
 		return err
 	}
 	replacing := exists(t.Path)
@@ -55,14 +58,17 @@ func (t *Transaction) swap() error {
 			return err
 		}
 	}
-	if err := os.Rename(staged, t.Path); err != nil {
-		if replacing {
-			err = errors.Join(err, os.Rename(old, t.Path))
+	err := os.Rename(staged, t.Path)
+	if err == nil {
+		if err = t.syncParents(); err != nil {
+			err = errors.Join(err, os.Rename(t.Path, staged))
 		}
-		return err
 	}
-	if err := t.syncParents(); err != nil || !replacing {
+	switch {
+	case !replacing:
 		return err
+	case err != nil:
+		return errors.Join(err, os.Rename(old, t.Path))
 	}
 	return removeOld(old)
 }

@@ -8,29 +8,36 @@ import (
 
 // The engine's counters, as `--json` prints them.
 const (
-	InputRecords      = "input_records"
-	InputBytes        = "input_bytes"
-	RemoteInputBytes  = "remote_input_bytes"
-	MapOutputRecords  = "map_output_records"
-	ShuffleRecords    = "shuffle_records"
-	ShuffleBytes      = "shuffle_bytes"
-	OversizeRecords   = "oversize_records"
-	Spills            = "spills"
-	SpilledBytes      = "spilled_bytes"
-	FetchedBytes      = "fetched_bytes"
-	WireBytes         = "wire_bytes"
-	SortedRuns        = "sorted_runs"
-	InterimMerges     = "interim_merges"
-	ReduceInputGroups = "reduce_input_groups"
-	OutputRecords     = "output_records"
-	OutputBytes       = "output_bytes"
-	RemoteOutputBytes = "remote_output_bytes"
-	Tasks             = "tasks"
-	SkippedRecords    = "skipped_records"
-	FailedAttempts    = "failed_attempts"
-	FailedTasks       = "failed_tasks"
-	Lingering         = "lingering_commands"
-	UnreadBytes       = "unread_bytes"
+	InputRecords        = "input_records"
+	InputBytes          = "input_bytes"
+	RemoteInputBytes    = "remote_input_bytes"
+	MapOutputRecords    = "map_output_records"
+	ShuffleRecords      = "shuffle_records"
+	ShuffleBytes        = "shuffle_bytes"
+	OversizeRecords     = "oversize_records"
+	Spills              = "spills"
+	SpilledBytes        = "spilled_bytes"
+	FetchedBytes        = "fetched_bytes"
+	WireBytes           = "wire_bytes"
+	SortedRuns          = "sorted_runs"
+	InterimMerges       = "interim_merges"
+	ReduceInputGroups   = "reduce_input_groups"
+	OutputRecords       = "output_records"
+	OutputBytes         = "output_bytes"
+	RemoteOutputBytes   = "remote_output_bytes"
+	Tasks               = "tasks"
+	SkippedRecords      = "skipped_records"
+	FailedAttempts      = "failed_attempts"
+	FailedTasks         = "failed_tasks"
+	Lingering           = "lingering_commands"
+	UnreadBytes         = "unread_bytes"
+	SpeculativeAttempts = "speculative_attempts"
+	RedoneTasks         = "redone_tasks"
+	ResumedTasks        = "resumed_tasks"
+	RestoredTasks       = "restored_tasks"
+	RebuiltTasks        = "rebuilt_tasks"
+	SavedBytes          = "saved_bytes"
+	ParityBytes         = "parity_bytes"
 )
 
 // JobPrefix goes before the names of a job's own counters.
@@ -46,6 +53,7 @@ func Zeros() Set {
 		OversizeRecords: 0, Spills: 0, SpilledBytes: 0, FetchedBytes: 0, WireBytes: 0, SortedRuns: 0, InterimMerges: 0,
 		ReduceInputGroups: 0, OutputRecords: 0, OutputBytes: 0, RemoteOutputBytes: 0, Tasks: 0,
 		SkippedRecords: 0, FailedAttempts: 0, FailedTasks: 0, Lingering: 0, UnreadBytes: 0,
+		SpeculativeAttempts: 0, RedoneTasks: 0, ResumedTasks: 0, RestoredTasks: 0, RebuiltTasks: 0, SavedBytes: 0, ParityBytes: 0,
 	}
 }
 

@@ -141,3 +141,12 @@ func (l *localFile) Close() error {
 	l.descriptor = -1
 	return err
 }
+
+// Unchanged returns an error if a file that this host listed has been written since.
+func (f File) Unchanged() error {
+	var stat unix.Stat_t
+	if call("stat", f.Path, func() error { return unix.Stat(f.Path, &stat) }) != nil {
+		return nil // what was read of a file that has gone is still right
+	}
+	return f.unchanged(describe(f.Path, &stat))
+}

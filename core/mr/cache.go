@@ -12,8 +12,9 @@ import (
 )
 
 // store adds a stage that keeps the pairs on the hosts that computed them.
-func (d Pairs[K, V]) store(c pairCodec[K, V]) int {
-	return addStage(d, &task.Stage{Stage: plan.Stage{Sink: plan.ToStore}}, func(t *Task) sink[K, V] {
+// Side data has a forget.
+func (d Pairs[K, V]) store(c pairCodec[K, V], forget func()) int {
+	return addStage(d, &task.Stage{Stage: plan.Stage{Sink: plan.ToStore, Side: forget != nil}, Forget: forget}, func(t *Task) sink[K, V] {
 		collector := t.thread.Collector
 		return sink[K, V]{emit: c.encoder(func(key, value string) { collector.Add(key, "", value) })}
 	})
@@ -31,7 +32,7 @@ func (d Pairs[K, V]) Cache() Pairs[K, V] {
 	return Pairs[K, V]{
 		flow: flow[func(K, V)]{plan: p, legs: func() []leg[func(K, V)] {
 			if stage == 0 {
-				stage = d.store(c)
+				stage = d.store(c, nil)
 			}
 			return []leg[func(K, V)]{{plan.Leg{Source: plan.Stored, From: stage}, open}}
 		}},
@@ -53,21 +54,29 @@ func (d Pairs[K, V]) Release() { call(d.release) }
 type Side[T any] struct {
 	load    func(*Task) T
 	release func()
+	// current is replaced when the data is made again, so that no task gets the old.
+	current atomic.Pointer[sideValue[T]]
+}
+
+type sideValue[T any] struct {
 	loading sync.Mutex
 	value   atomic.Pointer[T]
 }
 
+func (s *Side[T]) forget() { s.current.Store(new(sideValue[T])) }
+
 // Get returns the data, which all threads of a container share and none may change.
 func (s *Side[T]) Get(t *Task) T {
-	if value := s.value.Load(); value != nil {
+	v := s.current.Load()
+	if value := v.value.Load(); value != nil {
 		return *value
 	}
-	s.loading.Lock()
-	defer s.loading.Unlock()
-	if s.value.Load() == nil {
-		s.value.Store(new(s.load(t)))
+	v.loading.Lock()
+	defer v.loading.Unlock()
+	if v.value.Load() == nil {
+		v.value.Store(new(s.load(t)))
 	}
-	return *s.value.Load()
+	return *v.value.Load()
 }
 
 // Release frees the data, which no later stage may get. A loop that broadcasts in
@@ -77,14 +86,17 @@ func (s *Side[T]) Release() { s.release() }
 // Broadcast makes side data of the pairs, in the form that build gives them.
 // Encoded, they may take a tenth of a container's memory.
 func Broadcast[K, V, T any](d Pairs[K, V], build func([]Pair[K, V]) T) *Side[T] {
-	c := newPairCodec[K, V](d.flow.plan)
-	stage := d.store(c)
-	p := d.flow.plan
-	return &Side[T]{release: func() { p.drop = append(p.drop, stage) }, load: func(t *Task) T {
+	p, side := d.flow.plan, new(Side[T])
+	c := newPairCodec[K, V](p)
+	side.forget()
+	stage := d.store(c, side.forget)
+	side.release = func() { p.drop = append(p.drop, stage) }
+	side.load = func(t *Task) T {
 		if size, limit := t.thread.StoredBytes(stage), t.thread.Budget().Heap; size > int64(limit) {
 			t.thread.Fail(fmt.Errorf("side data of %s is more than the %s that a container has room for: use Join, or raise `memory`",
 				humanize.IBytes(uint64(size)), humanize.IBytes(uint64(limit))))
 		}
 		return build(c.decodeAll(t.thread.AllStored(stage)...))
-	}}
+	}
+	return side
 }

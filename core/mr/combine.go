@@ -32,7 +32,7 @@ func (s *shuffle[K, V]) openCombiner(t *Task, out *sink[K, V]) (emitted func() i
 		table := combine.NewEncodedTable(t.thread.TableMemory(), s.encodedCombiner(),
 			func(key, value []byte) { collector.Add(mem.String(key), "", mem.String(value)) }, t.thread.Fail)
 		out.emit = func(key K, value V) { table.Add(encodeKey(key), values.Encode(value)) }
-		out.flush, out.close, emitted = table.Flush, table.Close, table.Added
+		out.flush, out.close, out.digest, emitted = table.Flush, table.Close, table.Digest, table.Added
 	} else {
 		table := combine.NewTable(t.thread.TableMemory(), s.combiner(),
 			func(key []byte, value V) { collector.Add(mem.String(key), "", values.Encode(value)) }, t.thread.Fail)
@@ -41,7 +41,7 @@ func (s *shuffle[K, V]) openCombiner(t *Task, out *sink[K, V]) (emitted func() i
 		} else {
 			out.emit = func(key K, value V) { table.Add(encodeKey(key), value) }
 		}
-		out.flush, out.close, emitted = table.Flush, table.Close, table.Added
+		out.flush, out.close, out.digest, emitted = table.Flush, table.Close, table.Digest, table.Added
 	}
 	if every := int64(s.plan.settings.Checks.CombineEvery); every > 0 {
 		add, flush := out.emit, out.flush

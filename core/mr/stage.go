@@ -44,6 +44,7 @@ type sink[K, V any] struct {
 	// The rest go to the task.Pipeline.
 	partition    task.PartitionFunc
 	flush, close func()
+	digest       func() uint64
 }
 
 func call(optional func()) {
@@ -79,6 +80,7 @@ func addStage[K, V any](d Pairs[K, V], stage *task.Stage, openSink func(*Task) s
 			},
 			Partition: s.partition,
 			Flush:     s.flush,
+			Digest:    s.digest,
 			Close:     func() { t.abandon(); call(s.close) },
 		}
 	}

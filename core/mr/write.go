@@ -135,9 +135,10 @@ func (d Pairs[K, V]) Write(out Output[K, V]) {
 	if checker, ok := out.Format.(Checker); ok && p.executor.Leads() {
 		p.fail(checker.Check())
 	}
-	stage := &task.Stage{Stage: plan.Stage{Sink: plan.ToOutput}, Divisible: plain}
+	c, commits := out.Format.(Committer)
+	stage := &task.Stage{Stage: plan.Stage{Sink: plan.ToOutput, Fleeting: commits}, Divisible: plain}
 	id := addStage(d, stage, func(t *Task) sink[K, V] { return newPartWriter(t, stage, out, dir).sink() })
-	if c, ok := out.Format.(Committer); ok {
+	if commits {
 		p.committers = append(p.committers, committer{c, id})
 	}
 }

@@ -2,6 +2,7 @@ package output
 
 import (
 	"errors"
+	"io"
 	"os"
 	"unsafe"
 
@@ -27,8 +28,21 @@ type File struct {
 }
 
 // Create makes the file at path, which must not exist.
-func Create(path string) (*File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+func Create(path string) (*File, error) { return open(path, os.O_EXCL, 0o666) }
+
+// Extend writes at the end of a private file, which it makes if need be.
+func Extend(path string) (*File, error) {
+	f, err := open(path, 0, 0o600)
+	if err == nil {
+		if f.offset, err = f.file.Seek(0, io.SeekEnd); err != nil {
+			return nil, errors.Join(err, f.file.Close())
+		}
+	}
+	return f, err
+}
+
+func open(path string, flags int, mode os.FileMode) (*File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, mode)
 	if err != nil {
 		return nil, err
 	}

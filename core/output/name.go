@@ -14,6 +14,8 @@ type Staged struct {
 	// Dir and Name are where it belongs in the output. Name lacks the job's prefix.
 	Dir, Name string
 	Size      int64
+	// Stamp tells a committed file from another of the same name.
+	Stamp string
 }
 
 // maxName is the longest file name that Linux file systems take.

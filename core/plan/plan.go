@@ -104,6 +104,10 @@ type Stage struct {
 	Parts int
 	Total bool
 	Need  Need
+	// Side means that any later task may read the output, until it is dropped.
+	Side bool
+	// Fleeting means that the output is taken back when a run stops.
+	Fleeting bool
 	// Drop lists the stages whose output is no longer needed when this one starts.
 	Drop []int
 }

@@ -1,4 +1,4 @@
-// Package proc clears up after programs. While a child is not reaped, its id, group and
+// Package proc watches programs, and clears up after them. While a child is not reaped, its id, group and
 // session cannot pass to another.
 package proc
 

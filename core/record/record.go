@@ -1,5 +1,5 @@
 // Package record lays out intermediate data, the same in memory, in spills and
-// on the wire. None of it outlives a run. All integers are little-endian.
+// on the wire. Saved map output holds it, so it is frozen. All integers are little-endian.
 //
 // A record has three fields. Records are grouped by key, and sorted by key and
 // then by order, both bytewise. No order is a proper prefix of another.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 )
 
@@ -33,7 +34,7 @@ func NewSpace(dirs ...Dir) *Space {
 }
 
 // File is an append-only file that continues in the next directory when one is
-// full. One goroutine may write while others read.
+// full or fails. One goroutine may write while others read.
 type File struct {
 	space *Space
 	size  int64
@@ -62,33 +63,33 @@ func (f *File) Append(p []byte) error {
 	if n := len(f.extents); n > 0 {
 		dir = f.extents[n-1].dir
 	}
-	var paths []string
+	var problems []string
 	for ; dir < len(f.space.dirs); dir++ {
-		err := f.appendIn(dir, p)
-		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) {
-			return err
+		err, d := f.appendIn(dir, p), f.space.dirs[dir]
+		if err == nil {
+			return nil
+		} else if cause := errors.Unwrap(err); cause != nil {
+			err = cause // the file has no name to show
 		}
+		problems = append(problems, fmt.Sprintf("%s, after %s: %v", d.Path, humanize.Bytes(uint64(f.space.used[dir].Load())), err))
 	}
-	for _, d := range f.space.dirs {
-		path := d.Path
-		if d.Quota > 0 {
-			path += " (which is in memory, so only a quarter of `memory` may go there)"
-		}
-		paths = append(paths, path)
-	}
-	return fmt.Errorf("no room left for scratch files in %s: add a directory to `scratch`", strings.Join(paths, " or "))
+	return fmt.Errorf("%w in %s", ErrUnusable, strings.Join(problems, "; nor in "))
 }
+
+// ErrUnusable means that no directory took a write.
+var ErrUnusable = errors.New("cannot write scratch files")
+
+var errQuota = errors.New("it is in memory, so only a quarter of `memory` may go there")
 
 func (f *File) appendIn(dir int, p []byte) (err error) {
 	d, used, n := f.space.dirs[dir], &f.space.used[dir], int64(len(p))
 	defer func() {
 		if err != nil {
 			used.Add(-n)
-			err = fmt.Errorf("writing a scratch file in %s: %w", d.Path, err)
 		}
 	}()
 	if used.Add(n) > d.Quota && d.Quota > 0 {
-		return unix.EDQUOT
+		return errQuota
 	}
 	if len(f.extents) == 0 || f.extents[len(f.extents)-1].dir != dir {
 		file, err := Create(d.Path)

@@ -31,6 +31,11 @@ type Window struct {
 // Footprint is the memory needed to sort so many bytes and records in one go.
 func Footprint(bytes, records int64) int64 { return bytes + 2*radix.EntrySize*records + 2*record.Slack }
 
+// EntryRoom is the rest of such memory, after the bytes used by records.
+func EntryRoom(area []byte, used int) []radix.Entry {
+	return mem.Slice[radix.Entry](area[(used+record.Slack+radix.EntrySize-1)&^(radix.EntrySize-1):])
+}
+
 // loaded is a block whose records lie in the area at offset at.
 type loaded struct {
 	record.Block
@@ -137,7 +142,7 @@ func (s *Sorter) sortBucket() Window {
 		return Window{}
 	}
 	data := s.area.Bytes
-	room := mem.Slice[radix.Entry](data[(s.used+record.Slack+radix.EntrySize-1)&^(radix.EntrySize-1):])
+	room := EntryRoom(data, s.used)
 	entries, current := room[:0], s.blocks[0].Bucket
 	skip := s.cuts.SharedPrefix(int(current))
 	for len(s.blocks) > 0 && s.blocks[0].Bucket == current {

@@ -59,7 +59,7 @@ func TestDirectoriesFillInOrderAndDamageShows(t *testing.T) {
 	if _, err := read(5); !errors.Is(err, ErrCorrupt) {
 		t.Errorf("damage gave %v", err)
 	}
-	if _, err := write(); err == nil || !strings.Contains(err.Error(), "no room left for scratch files in "+first) {
+	if _, err := write(); err == nil || !strings.Contains(err.Error(), "cannot write scratch for scratch files in "+first) {
 		t.Errorf("a full space gave %v", err)
 	}
 }

@@ -40,6 +40,9 @@ type Collector struct {
 	sampler  *bucket.Sampler
 	unrouted kvbuffer.Size
 	added    int64
+	// bytes is the size of the records so far, and digest their record.Digest.
+	bytes  int64
+	digest uint64
 }
 
 func newCollector(t *Thread) *Collector {
@@ -96,10 +99,20 @@ func (c *Collector) flush() {
 	}
 	buckets := c.buckets[:c.count]
 	c.route(buckets, c.data[:])
-	c.thread.check(c.writer.Append(c.data[:], c.bounds[:], buckets))
+	if c.digests() {
+		c.digest += record.Digest(c.data[:], c.bounds[:], buckets)
+	}
+	c.thread.Check(c.writer.Append(c.data[:], c.bounds[:], buckets))
 	size := kvbuffer.Size{Bytes: int64(c.used), Records: int64(c.count)}
 	c.added, c.count, c.used = c.added+size.Records, 0, 0
 	c.noteUnrouted(size)
+}
+
+// digests reports whether the buckets are final, and the pipeline's own digest does not
+// cover them. How often a key leaves a combiner is chance, so with a partitioner of
+// the user's two runs are seldom known to agree.
+func (c *Collector) digests() bool {
+	return c.sampler == nil && (c.thread.pipeline.Digest == nil || c.thread.pipeline.Partition != nil)
 }
 
 // route finds the buckets of the first of c.keys, which lie in data.
@@ -142,14 +155,16 @@ func (c *Collector) addLarge(key, order, value []byte) {
 	}
 	var header [record.MaxHeader]byte
 	c.keys[0] = bucket.Stretch{End: uint32(len(key))}
-	c.route(c.buckets[:1], key)
-	t.check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
+	if c.route(c.buckets[:1], key); c.digests() {
+		c.digest += record.Mix(record.DigestFields(mem.String(key), mem.String(order), mem.String(value)), uint64(c.buckets[0]))
+	}
+	t.Check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
 	c.added++
 	c.noteUnrouted(kvbuffer.Size{Bytes: int64(size), Records: 1})
 }
 
 func (c *Collector) noteUnrouted(size kvbuffer.Size) {
-	if c.sampler != nil {
+	if c.bytes += size.Bytes; c.sampler != nil {
 		if c.unrouted.Add(size); c.unrouted.Bytes > maxUnrouted {
 			c.awaitCuts()
 		}
@@ -165,20 +180,20 @@ func (c *Collector) awaitCuts() {
 	t := c.thread
 	var err error
 	c.cuts, err = t.Env().Cuts(t.ctx, t.stage.ID, plan.Sample{Keys: c.sampler.Keys, Size: c.unrouted, Input: t.consumed})
-	t.check(err)
+	t.Check(err)
 	early, added := c.writer.Close(), c.added
 	defer early.Release()
 	c.sampler, c.router, c.writer = nil, bucket.NewRouter(c.cuts), t.ring.NewWriter(c.cuts.Buckets())
 	blocks := record.BlockReader{Reader: early.Open(0, 1)}
 	var data []byte
-	for {
+	for c.bytes = 0; ; {
 		block, err := blocks.Next()
 		if err == io.EOF {
 			break
 		}
-		t.check(err)
+		t.Check(err)
 		data = slices.Grow(data[:0], int(block.Size))[:block.Size]
-		t.check(blocks.Records(data))
+		t.Check(blocks.Records(data))
 		c.writer.SetPlace(block.Place)
 		for at := 0; at < len(data); {
 			key, order, value, end := record.Bounds(data, at)

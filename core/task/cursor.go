@@ -34,7 +34,7 @@ type Cursor struct {
 func (c *Cursor) Refill() bool {
 	if len(c.later) == 0 {
 		w, err := c.thread.sorter.Next()
-		c.thread.check(err)
+		c.thread.Check(err)
 		c.Data, c.later, c.Open = w.Data, w.Entries, w.Open
 	}
 	n := min(len(c.later), stride)

@@ -48,7 +48,7 @@ func (all *Headers) Agree(input string, h Header) error {
 // The master applies the allowance to the whole job.
 func (t *Thread) Tolerate(a plan.Allowance, fault error) {
 	t.Count(a.Counter, 1)
-	t.check(a.Check(t.counters[a.Counter], fault))
+	t.Check(a.Check(t.counters[a.Counter], fault))
 	t.result.Fault = fault.Error()
 	t.Env().Log(t.Attempt.ID, t.result.Fault)
 }
@@ -76,11 +76,15 @@ func (t *Thread) Skip(a plan.Allowance, flaw error) {
 }
 
 func (t *Thread) skip(a plan.Allowance, fault error) {
+	t.SkipRecord(a, fault, t.Batch.Head, mem.String(t.Batch.Record(t.Batch.Current)))
+}
+
+// SkipRecord is Skip for any record of the input that head describes.
+func (t *Thread) SkipRecord(a plan.Allowance, fault error, head *input.Head, record string) {
 	if t.Tolerate(a, fault); t.skipped == nil {
-		t.skipped = t.Keep("_skipped", t.Batch.Head)
+		t.skipped = t.Keep("_skipped", head)
 	}
-	record := mem.String(t.Batch.Record(t.Batch.Current))
-	if t.skipped.Put(record); !strings.HasSuffix(record, "\n") && t.Batch.Head.Kind != input.Fixed {
+	if t.skipped.Put(record); !strings.HasSuffix(record, "\n") && head.Kind != input.Fixed {
 		t.skipped.Put("\n")
 	}
 }

@@ -38,7 +38,7 @@ func (t *Thread) Create(dir, name string, codec *compression.Codec, oneOfMany bo
 	case t.unit.hasTurn():
 		f.takeTurn()
 	default:
-		t.check(t.buffer.Grow(t.buffer.Share()))
+		t.Check(t.buffer.Grow(t.buffer.Share()))
 		f.Buffer = t.buffer.Bytes[:0]
 		f.Swap = func(full []byte) []byte {
 			f.Buffer = full
@@ -56,9 +56,9 @@ func (t *Thread) newStream(name string, codec *compression.Codec, oneOfMany bool
 		size = smallStreamBuffer
 	}
 	dst, err := t.Env().CreateOutput(name)
-	t.check(err)
+	t.Check(err)
 	stream, err := output.NewStream(dst, codec, size)
-	t.check(err)
+	t.Check(err)
 	return stream
 }
 
@@ -67,7 +67,7 @@ func (f *File) attach(stream *output.Stream) {
 	f.Swap = func(full []byte) []byte {
 		next, err := stream.Swap(full)
 		f.Buffer = next
-		f.thread.check(err)
+		f.thread.Check(err)
 		return next
 	}
 }
@@ -97,7 +97,7 @@ func (f *File) Close() {
 	if !f.shared {
 		var err error
 		f.staged.Size, err = f.stream.Close()
-		t.check(err)
+		t.Check(err)
 		t.addStaged(f.staged)
 	}
 }

@@ -4,6 +4,7 @@ package task
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/ringmr/ringmr/core/codec"
 	"github.com/ringmr/ringmr/core/counter"
@@ -40,6 +41,8 @@ type Settings struct {
 	// OutputFormat and Compress are empty for plain text.
 	Separator, OutputFormat, Compress string
 	MapNeed, ReduceNeed               plan.Need
+	// Timeout is how long an attempt may make no progress, and TimeLimit, unless zero, how long it may take.
+	Timeout, TimeLimit time.Duration
 	// Commands is a command.Spec, encoded, in a job of external programs.
 	Commands []byte
 	// Checks is set by tests only.
@@ -109,6 +112,8 @@ type Stage struct {
 	Combine func() sorter.CombineFunc
 	// Divisible means that the output of a part is that of its buckets, joined.
 	Divisible bool
+	// Forget, if set, drops what the container has made of the stage's output.
+	Forget func()
 }
 
 // Pipeline is a stage bound to a thread. Its functions report failure through
@@ -120,6 +125,8 @@ type Pipeline struct {
 	Partition PartitionFunc
 	// Flush and Close, if set, empty and free what the pipeline holds back.
 	Flush, Close func()
+	// Digest, if set, is that of the records before they were combined.
+	Digest func() uint64
 }
 
 // KeyError blames a key of the job's file.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/core/counter"
@@ -46,6 +47,17 @@ type Result struct {
 	Headers Headers
 	// Fault is the latest that it tolerated.
 	Fault string
+	// Took is how long it ran, and BatchBytes how much its batch holds so far.
+	Took       time.Duration
+	BatchBytes int64
+}
+
+// Batch describes the sealed output of some tasks.
+type Batch struct {
+	Sizes    []kvbuffer.Size
+	Counters counter.Set
+	// Digest is a hash of the records. That of a stage is the sum of its batches'.
+	Digest uint64
 }
 
 // Runner runs attempts on a container's threads. The methods that take a slot
@@ -57,6 +69,8 @@ type Runner struct {
 	Counters counter.Shared
 	// Offers signals that Help may find work.
 	Offers chan struct{}
+	// MakeRoom is Spill, done once.
+	MakeRoom func() error
 
 	env     Env
 	budget  mem.Budget
@@ -75,9 +89,9 @@ func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error
 		Offers: make(chan struct{}, budget.Threads),
 		env:    env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
-	makeRoom := sync.OnceValue(r.Spill)
-	overdraft := mem.NewOverdraft(makeRoom)
-	r.shelf = input.NewShelf(budget.Threads, budget.Record, env.OpenInput, makeRoom)
+	r.MakeRoom = sync.OnceValue(r.Spill)
+	overdraft := mem.NewOverdraft(r.MakeRoom)
+	r.shelf = input.NewShelf(budget.Threads, budget.Record, env.OpenInput, r.MakeRoom)
 	for range budget.Threads {
 		ring, err := kvbuffer.NewRing(budget.Ring, space, &r.Counters)
 		if err != nil {
@@ -111,18 +125,19 @@ func (r *Runner) Hold(stage int, held *plan.Held) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.held[stage] = held
+	if s := r.stages[stage]; s != nil && s.Forget != nil {
+		s.Forget()
+	}
 }
 
-// Drop frees a stage's output and, unless it is to be redone, its functions.
-func (r *Runner) Drop(stage int, redo bool) {
-	r.mu.Lock()
-	delete(r.held, stage)
-	if !redo {
-		delete(r.stages, stage)
-	}
-	r.mu.Unlock()
+// Drop frees a stage's output. Its functions stay, as it may have to run again.
+func (r *Runner) Drop(stage int) {
+	r.Hold(stage, nil)
 	r.Store.drop(stage)
 }
+
+// Waiting says what a slot waits for. Any goroutine may ask.
+func (r *Runner) Waiting(slot int) Wait { return Wait(r.threads[slot].wait.Load()) }
 
 func (r *Runner) lookUp(stage int) (*Stage, *plan.Held) {
 	r.mu.Lock()
@@ -151,27 +166,26 @@ func (r *Runner) Run(ctx context.Context, slot int, a plan.Attempt) (result Resu
 	if stage == nil || stage.Shape() != a.Shape {
 		return result, fmt.Errorf("the driver built a different stage %d here than in the launcher: it may depend only on its arguments and on what it collects", a.Stage)
 	}
-	t := r.threads[slot]
+	t, started := r.threads[slot], time.Now()
 	t.setContext(ctx)
 	err = t.guard(func() { result = t.run(stage, a) })
-	if err == nil {
+	if result.Took = time.Since(started); err == nil {
 		result.Counters.Merge(r.Counters.Drain())
 	}
 	return result, err
 }
 
-// Seal ends the slot's open batch, puts its output in the Store and returns the
-// size of each bucket.
-func (r *Runner) Seal(slot int) (sizes []kvbuffer.Size, counters counter.Set, err error) {
+// Seal ends the slot's open batch, and puts its output in the Store.
+func (r *Runner) Seal(slot int) (b Batch, err error) {
 	t := r.threads[slot]
 	t.counters = counter.Set{}
 	err = t.guard(func() {
-		out := t.seal()
+		out, digest := t.seal()
 		r.Store.put(t.Attempt.Stage, t.Attempt.Batch, out)
-		sizes = out.Sizes
+		b = Batch{out.Sizes, t.counters, digest}
 	})
 	t.counters.Merge(r.Counters.Drain())
-	return sizes, t.counters, err
+	return b, err
 }
 
 // Close frees all that the runner holds. No other method may be running.

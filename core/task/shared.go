@@ -66,7 +66,7 @@ func (t *Thread) sharePart(p plan.Piece) {
 			part.err = err
 		}
 	}
-	t.check(part.err)
+	t.Check(part.err)
 	t.addStaged(part.staged)
 }
 

@@ -84,8 +84,8 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 	}
 	wanted := true
 	sort := func(u unit, feed io.ReadCloser) {
-		t.check(context.Cause(t.Context()))
-		t.check(t.sorter.Load(feed, held.Cuts, combine))
+		t.Check(context.Cause(t.Context()))
+		t.Check(t.sorter.Load(feed, held.Cuts, combine))
 		t.consumed += u.bytes
 		t.cursor = Cursor{thread: t, reach: int(min(u.bytes/u.records, maxReach))}
 		wanted = do(&t.cursor)

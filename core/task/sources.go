@@ -30,7 +30,7 @@ func (t *Thread) EachBatch(format input.Format, skips plan.Allowance, do func(*i
 	t.EachPiece(func(p plan.Piece) {
 		before, records := t.consumed, 0
 		var head *input.Head
-		t.check(t.runner.shelf.Read(t.reader, p.Span, p.Place, format, func(b *input.Batch) {
+		t.Check(t.runner.shelf.Read(t.reader, p.Span, p.Place, format, func(b *input.Batch) {
 			select {
 			case <-done:
 				t.Fail(context.Cause(t.Context()))
@@ -38,7 +38,7 @@ func (t *Thread) EachBatch(format input.Format, skips plan.Allowance, do func(*i
 			}
 			if b.Head != head {
 				head = b.Head
-				t.check(t.result.Headers.Agree(t.stage.Legs[p.Leg].Input, HeaderOf(b)))
+				t.Check(t.result.Headers.Agree(t.stage.Legs[p.Leg].Input, HeaderOf(b)))
 			}
 			t.Batch, t.Where, t.consumed = b, where, before+b.Consumed
 			if !format.Unchecked && head.CanBeFlawed() {
@@ -58,9 +58,11 @@ func (t *Thread) EachBatch(format input.Format, skips plan.Allowance, do func(*i
 // EachStored calls do with each block of records in the current pieces.
 func (t *Thread) EachStored(do func(records []byte)) {
 	t.EachPiece(func(p plan.Piece) {
-		feed := t.Env().Fetch(t.ctx, t.stage.Legs[p.Leg].From, p.From, p.To, p.Hosts)
+		from := t.stage.Legs[p.Leg].From
+		// The records may have moved since the piece was planned.
+		feed := t.Env().Fetch(t.ctx, from, p.From, p.To, t.held(from).Homes[p.From:p.To])
 		t.eachBlock(feed, func(b record.Block) []byte {
-			t.check(t.area.Grow(max(int(b.Size), min(batchBytes*4, t.area.Share()))))
+			t.Check(t.area.Grow(max(int(b.Size), min(batchBytes*4, t.area.Share()))))
 			t.consumed += int64(b.Size)
 			return t.area.Bytes[:b.Size]
 		}, do)
@@ -76,20 +78,24 @@ func (t *Thread) eachBlock(feed io.ReadCloser, room func(record.Block) []byte, d
 		if err == io.EOF {
 			return
 		}
-		t.check(err)
+		t.Check(err)
 		records := room(block)
-		t.check(blocks.Records(records))
+		t.Check(blocks.Records(records))
 		do(records)
 	}
 }
 
-// StoredBytes is the size of what a stage stored.
-func (t *Thread) StoredBytes(stage int) (n int64) {
+func (t *Thread) held(stage int) *plan.Held {
 	_, held := t.runner.lookUp(stage)
 	if held == nil {
 		t.Fail(errors.New("side data was used after its release"))
 	}
-	for _, size := range held.Sizes {
+	return held
+}
+
+// StoredBytes is the size of what a stage stored.
+func (t *Thread) StoredBytes(stage int) (n int64) {
+	for _, size := range t.held(stage).Sizes {
 		n += size.Bytes
 	}
 	return n
@@ -102,8 +108,7 @@ func (t *Thread) AllStored(stage int) [][]byte {
 		records []byte
 	}
 	var blocks []placed
-	_, held := t.runner.lookUp(stage)
-	t.eachBlock(t.Env().Fetch(t.ctx, stage, 0, len(held.Sizes), nil), func(b record.Block) []byte {
+	t.eachBlock(t.Env().Fetch(t.ctx, stage, 0, len(t.held(stage).Sizes), nil), func(b record.Block) []byte {
 		blocks = append(blocks, placed{b.Place, make([]byte, b.Size)})
 		return blocks[len(blocks)-1].records
 	}, func([]byte) {})

@@ -23,7 +23,17 @@ func (s *Store) put(stage, batch int, out *kvbuffer.Output) {
 	if s.stages[stage] == nil {
 		s.stages[stage] = map[int]*kvbuffer.Output{}
 	}
+	if s.stages[stage][batch] != nil { // restored twice
+		out.Release()
+		return
+	}
 	s.stages[stage][batch] = out
+}
+
+func (s *Store) get(stage, batch int) *kvbuffer.Output {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.stages[stage][batch]
 }
 
 func (s *Store) drop(stage int) {
@@ -38,11 +48,9 @@ func (s *Store) drop(stage int) {
 
 // Open returns the blocks of buckets [from, to) in some batches of a stage.
 func (s *Store) Open(stage int, batches []int, from, to int) (io.Reader, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
 	readers := make([]io.Reader, len(batches))
 	for i, batch := range batches {
-		out := s.stages[stage][batch]
+		out := s.get(stage, batch)
 		if out == nil || from < 0 || from > to || to > len(out.Sizes) {
 			return nil, fmt.Errorf("no buckets %d to %d of stage %d, batch %d are held here", from, to, stage, batch)
 		}

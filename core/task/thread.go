@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
@@ -53,6 +54,7 @@ type Thread struct {
 	result   Result
 	unit     *sharedUnit
 	failure  error
+	wait     atomic.Uint64 // see Wait
 }
 
 // abort unwinds a thread that has failed.
@@ -85,7 +87,8 @@ func (t *Thread) locate(err error) error {
 	return fmt.Errorf("%s: %w", t.Where(), err)
 }
 
-func (t *Thread) check(err error) {
+// Check is Fail, unless err is nil.
+func (t *Thread) Check(err error) {
 	if err != nil {
 		t.Fail(err)
 	}
@@ -225,7 +228,9 @@ func (t *Thread) run(stage *Stage, a plan.Attempt) Result {
 		t.skipped.Close()
 		t.skipped = nil
 	}
-	t.result.Counters = t.counters
+	if t.result.Counters = t.counters; t.Collector != nil {
+		t.result.BatchBytes = t.Collector.bytes
+	}
 	return t.result
 }
 
@@ -240,7 +245,7 @@ func (t *Thread) runPieces(pieces []plan.Piece) {
 }
 
 func (t *Thread) enter(p plan.Piece) {
-	t.check(context.Cause(t.ctx))
+	t.Check(context.Cause(t.ctx))
 	if t.Piece = p; t.Collector != nil {
 		t.Collector.enter(p)
 	}
@@ -253,16 +258,18 @@ func (t *Thread) flushPipeline() {
 	t.Collector.flush()
 }
 
-func (t *Thread) seal() *kvbuffer.Output {
+func (t *Thread) seal() (out *kvbuffer.Output, digest uint64) {
 	t.flushPipeline()
-	out := t.Collector.writer.Close()
+	if out, digest = t.Collector.writer.Close(), t.Collector.digest; t.pipeline.Digest != nil {
+		digest += t.pipeline.Digest()
+	}
 	t.Collector = nil
 	t.unbind()
 	for _, size := range out.Sizes {
 		t.Count(counter.ShuffleRecords, size.Records)
 		t.Count(counter.ShuffleBytes, size.Bytes)
 	}
-	return out
+	return out, digest
 }
 
 // Return appends a record to those that go back to the driver.
@@ -272,3 +279,12 @@ func (t *Thread) Return(key, value string) {
 		t.Fail(ErrTooMuchCollected)
 	}
 }
+
+// Wait says what a thread is waiting for. Any two waits differ.
+type Wait uint64
+
+// Program is the id of the process that it waits for, or else 0.
+func (w Wait) Program() int { return int(uint32(w)) }
+
+// Await says that the thread starts to wait for a process or, with 0, goes on.
+func (t *Thread) Await(pid int) { t.wait.Store((t.wait.Load()>>32+1)<<32 | uint64(pid)) }

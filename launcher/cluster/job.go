@@ -18,6 +18,7 @@ import (
 	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm"
+	"github.com/ringmr/ringmr/rm/journal"
 	"github.com/ringmr/ringmr/rm/master"
 )
 
@@ -33,7 +34,12 @@ type Spec struct {
 	Served []input.File
 	// MaxAttempts is the `attempts` key.
 	MaxAttempts int
+	Speculate   bool
+	Protect     master.Protection
 	Output      *commit.Transaction
+	// Journal holds Past so far.
+	Journal *journal.Writer
+	Past    *journal.Past
 	// Log takes what tasks log and print.
 	Log io.Writer
 }
@@ -49,9 +55,9 @@ type Job struct {
 	byName     map[string]*host
 	containers map[int]*host
 
-	finish   *master.Finish
-	fellBack bool
-	retries  []string
+	finish                *master.Finish
+	masterEnded, fellBack bool
+	retries               []string
 }
 
 // Open gives the cluster its job.
@@ -59,30 +65,49 @@ func (c *Cluster) Open(spec Spec) *Job {
 	j := &Job{
 		cluster: c, spec: spec, master: master.New(master.Config{
 			Job: spec.Name, Inputs: spec.Inputs, SplitSize: spec.SplitSize, Attempts: spec.MaxAttempts,
-			Allowances: []plan.Allowance{spec.Settings.Skips(), spec.Settings.Failures()},
-		}),
+			Allowances: []plan.Allowance{spec.Settings.Skips(), spec.Settings.Failures()}, Speculate: spec.Speculate, Protect: spec.Protect,
+		}, spec.Past),
 		servers: map[string]transport.Address{"": c.own.Address}, byName: map[string]*host{}, containers: map[int]*host{},
 	}
 	for _, h := range c.workers {
 		if j.byName[h.Name] = h; len(h.Shards) > 0 {
 			j.servers[h.Name] = h.Address
 		}
-		j.manage(rm.NodeUp{Node: h.Name, Resources: rm.Resources{CPUs: h.Registered.CPUs, Memory: h.Registered.Memory}})
+		j.manage(rm.NodeUp{Node: h.Name, Rack: h.Rack, Resources: rm.Resources{CPUs: h.Registered.CPUs, Memory: h.Registered.Memory}})
 	}
 	if len(c.workers) > 1 || c.workers[0] != c.own {
-		c.own.link.Send(wire.Export{Files: spec.Served, Attempts: spec.Output.Attempts()})
+		c.own.link.Send(wire.Export{Files: spec.Served, Run: spec.Output.Dir()})
 	}
 	return j
 }
 
 // Execute runs stages.
 func (j *Job) Execute(ctx context.Context, stages []plan.Stage) (task.Outcome, error) {
-	ticker := time.NewTicker(master.TickPeriod)
-	defer ticker.Stop()
-	if j.finish = nil; len(j.byName) == 0 {
+	if len(j.byName) == 0 {
 		return task.Outcome{}, errors.New("no host is left")
 	}
-	for j.step(master.Submit{Stages: stages}); j.finish == nil; {
+	return j.await(ctx, master.Submit{Stages: stages})
+}
+
+// End follows the driver's return. After an error, it saves what it can until ctx ends.
+func (j *Job) End(ctx context.Context, err error) error {
+	switch {
+	case j.masterEnded:
+	case err != nil:
+		_, _ = j.await(ctx, master.Halt{Err: err}) // which gives err back
+	default:
+		j.finish = &master.Finish{}
+		j.step(master.Returned{})
+		return j.finish.Err
+	}
+	return err
+}
+
+func (j *Job) await(ctx context.Context, request master.Event) (task.Outcome, error) {
+	ticker := time.NewTicker(master.TickPeriod)
+	defer ticker.Stop()
+	j.finish = nil
+	for j.step(request); j.finish == nil; {
 		select {
 		case e := <-j.cluster.events:
 			j.handle(e)
@@ -106,9 +131,16 @@ func (j *Job) StartOver() error {
 		h.link.Send(wire.Stop{Container: id})
 	}
 	clear(j.containers)
-	j.master = j.master.Successor()
 	j.manage(rm.JobDone{Job: j.spec.Name})
-	return j.spec.Output.DiscardAll()
+	if err := j.spec.Journal.Flush(); err != nil {
+		return err
+	}
+	past, err := journal.Read(j.spec.Output.Journal())
+	if err != nil {
+		return err
+	}
+	j.master, j.masterEnded = j.master.Successor(past), false
+	return j.spec.Output.Retain(past.Files())
 }
 
 // Counters sums those of the work accepted so far.
@@ -123,6 +155,9 @@ func (j *Job) Header() task.Header { return j.master.Header() }
 // Close stops the cluster. The failures that a job got over go to its log; one that
 // failed has its error, and needs no log for them alone.
 func (j *Job) Close(succeeded bool) {
+	for _, id := range j.master.Lagging() {
+		j.containers[id].link.Send(wire.Stop{Container: id})
+	}
 	j.cluster.stop(func(e event) { j.record(e) })
 	if succeeded {
 		for _, problem := range j.retries {
@@ -136,13 +171,12 @@ func (j *Job) handle(e event) {
 	switch m := e.message.(type) {
 	case nil:
 		if slices.ContainsFunc(e.host.Shards, func(files []input.File) bool { return len(files) > 0 }) {
-			j.finish = &master.Finish{Err: fmt.Errorf("lost %s, which has shards of the input: %s", e.host.Name, e.gone)}
-			return
+			j.step(master.Halt{Err: fmt.Errorf("lost %s, which has shards of the input: %s", e.host.Name, e.gone)})
 		}
 		j.withdraw(e.host.Name, e.gone)
 	case wire.Exited:
-		j.step(master.Lost{Container: m.Container, Reason: m.Reason, Crashed: true})
-		if j.finish == nil {
+		j.step(master.Lost{Container: m.Container, Reason: m.Reason, Crashed: true, OverMemory: m.OverMemory})
+		if !j.masterEnded {
 			j.manage(rm.Release{Container: m.Container})
 		}
 	case wire.Relay:
@@ -156,8 +190,8 @@ func (j *Job) withdraw(host, reason string) {
 			j.step(master.Lost{Container: revoke.ID, Reason: reason})
 		}
 	}
-	if delete(j.byName, host); len(j.byName) == 0 && j.finish == nil {
-		j.finish = &master.Finish{Err: fmt.Errorf("lost %s, the last host: %s", host, reason)}
+	if delete(j.byName, host); len(j.byName) == 0 {
+		j.step(master.Halt{Err: fmt.Errorf("lost %s, the last host: %s", host, reason)})
 	}
 }
 
@@ -185,7 +219,10 @@ func (j *Job) record(e event) {
 }
 
 func (j *Job) step(e master.Event) {
-	var expelled []string
+	if j.masterEnded {
+		return
+	}
+	var expelled []master.Expel
 	for _, action := range j.master.Step(e) {
 		var err error
 		switch a := action.(type) {
@@ -193,28 +230,45 @@ func (j *Job) step(e master.Event) {
 			j.manage(a.Ask)
 		case master.Send:
 			j.containers[a.Container].link.Send(wire.Relay{Container: a.Container, Message: a.Message})
-		case master.Commit:
-			err = j.spec.Output.Commit(a.Files)
+		case master.Record:
+			err = j.commit(a)
 		case master.Discard:
 			err = j.spec.Output.Discard(a.Files)
+		case master.Unsave:
+			j.spec.Output.Unsave(a.Names)
 		case master.Expel:
 			j.containers[a.ID].link.Send(wire.Stop{Container: a.ID})
-			expelled = append(expelled, a.Node)
+			expelled = append(expelled, a)
 		case master.Warn:
 			j.cluster.console.Warn("%s", a.Text)
 		case master.Log:
 			j.retries = append(j.retries[:min(len(j.retries), maxLoggedRetries-1)], a.Text)
 		case master.Finish:
-			j.finish = &a
+			j.finish, j.masterEnded = &a, a.Err != nil
 		}
-		if err != nil {
-			j.finish = &master.Finish{Err: err}
+		if err != nil { // the master now believes what is not so
+			j.finish, j.masterEnded = &master.Finish{Err: err}, true
 			return
 		}
 	}
-	for _, host := range expelled {
-		j.withdraw(host, "it was given up")
+	for _, e := range expelled {
+		if e.Withdraw {
+			j.withdraw(e.Node, "it was given up")
+		} else if !j.masterEnded {
+			j.manage(rm.Release{Container: e.ID})
+		}
 	}
+}
+
+func (j *Job) commit(r master.Record) error {
+	files, err := j.spec.Output.Commit(r.Files)
+	if err != nil || r.Entry == (journal.Entry{}) {
+		return err
+	}
+	if r.Result != nil {
+		r.Result.SetFiles(files)
+	}
+	return j.spec.Journal.Add(r.Entry, r.WorthKeeping)
 }
 
 func (j *Job) manage(e rm.Event) {
@@ -226,7 +280,7 @@ func (j *Job) manage(e rm.Event) {
 		h := j.byName[grant.Node]
 		j.containers[grant.ID] = h
 		h.link.Send(wire.Start{Container: grant.ID, CPUs: grant.CPUs, Memory: grant.Memory, Job: wire.Job{
-			Name: j.spec.Name, Settings: j.spec.Settings, Attempts: j.spec.Output.Attempts(),
+			Name: j.spec.Name, Settings: j.spec.Settings, Run: j.spec.Output.Dir(),
 			AtLauncher: h == j.cluster.own, SeesOutput: h.SeesOutput, Servers: j.servers,
 		}})
 		j.step(master.Granted{Container: grant.Container})

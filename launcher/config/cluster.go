@@ -31,11 +31,11 @@ type Cluster struct {
 
 // Host is one host of the inventory. Resources are zero for the host's default.
 type Host struct {
-	Name    string
-	CPUs    int
-	Memory  int64
-	Scratch Paths
-	SSH     ssh.Settings
+	Name, Rack string
+	CPUs       int
+	Memory     int64
+	Scratch    Paths
+	SSH        ssh.Settings
 }
 
 func readCluster(f *File) *Cluster {
@@ -44,7 +44,7 @@ func readCluster(f *File) *Cluster {
 	c := &Cluster{File: f, Transport: top.choice("transport", transport.QUIC, transport.TCP), Network: top.text("network")}
 	seen := map[string]bool{}
 	for _, t := range top.tables("host") {
-		t.allow("name", "cpus", "memory", "scratch", "ssh")
+		t.allow("name", "rack", "cpus", "memory", "scratch", "ssh")
 		if !t.has("name") {
 			t.fail("name", "every [[host]] needs this key")
 		}
@@ -85,6 +85,7 @@ func readHost(top, own table) Host {
 	topSSH, ownSSH := top.table("ssh"), own.table("ssh")
 	ownSSH.allow("user", "port", "options", "timeout")
 	return Host{
+		Rack:    own.text("rack"),
 		CPUs:    nearest(top, own, "cpus").count("cpus", 1, maxCPUs),
 		Memory:  nearest(top, own, "memory").size("memory", node.MinMemory),
 		Scratch: nearest(top, own, "scratch").paths("scratch", "$HOME"),

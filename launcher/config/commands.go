@@ -133,15 +133,23 @@ func (j *Job) readFiles(t table) {
 			}
 		}
 	}
+	j.Named = map[string][]string{}
 	for _, key := range []string{"mapper", "combiner", "reducer"} {
 		for _, word := range commandWord.FindAllString(t.text(key), -1) {
 			path, name := resolve(t.dir(key), word), filepath.Clean(word)
-			info, err := os.Stat(path)
-			taken := slices.ContainsFunc(j.Files, func(s Shipment) bool { return strings.HasPrefix(name+"/", s.Name+"/") })
-			for _, target := range redirection.FindAllStringSubmatch(t.text(key), -1) {
-				taken = taken || filepath.Clean(target[1]) == name
+			for _, known := range [][2]string{{"~/", os.Getenv("HOME")}, {"$HOME/", os.Getenv("HOME")}, {"$RINGMR_JOB_DIR/", t.file.Dir}} {
+				if rest, ok := strings.CutPrefix(word, known[0]); ok {
+					path, name = filepath.Join(known[1], rest), "/"
+				}
 			}
-			if err == nil && info.Mode().IsRegular() && info.Size() <= maxNamed && filepath.IsLocal(word) && !taken {
+			info, err := os.Stat(path)
+			written := slices.ContainsFunc(redirection.FindAllStringSubmatch(t.text(key), -1), func(target []string) bool { return target[1] == word || filepath.Clean(target[1]) == name })
+			if err != nil || !info.Mode().IsRegular() || written || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/std") {
+				continue
+			}
+			j.Named[key] = append(j.Named[key], path)
+			taken := slices.ContainsFunc(j.Files, func(s Shipment) bool { return strings.HasPrefix(name+"/", s.Name+"/") })
+			if info.Size() <= maxNamed && filepath.IsLocal(name) && !taken {
 				j.Files = append(j.Files, Shipment{Path: path, Name: name})
 			}
 		}

@@ -2,11 +2,13 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/compression"
@@ -14,17 +16,24 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/rm/master"
 )
 
 // maxPrefix leaves room in a file's name for the time, the run and the part.
 const maxPrefix = 100
 
-const defaultAttempts = 4
+const (
+	defaultAttempts = 4
+	defaultTimeout  = 10 * time.Minute
+	// minTimeout is well above what the engine's own look at a task takes.
+	minTimeout = 100 * time.Millisecond
+)
 
 var variable = regexp.MustCompile(`\$\{?[A-Z]`)
 
 var jobKeys = slices.Concat([]string{
-	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size", "attempts",
+	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size",
+	"attempts", "timeout", "time_limit", "speculate", "protect",
 	"format", "delimiter", "record_size", "column_separator", "header", "max_skipped_records",
 	"output_format", "compress", "separator", "prefix", "timestamp", "direct",
 	"map_cpus", "map_memory", "reduce_cpus", "reduce_memory",
@@ -41,6 +50,8 @@ type Job struct {
 
 	SplitSize         int64
 	Attempts          int
+	Speculate         bool
+	Protect           master.Protection
 	Prefix            string
 	Timestamp, Direct bool
 	// Settings has all that the file alone decides.
@@ -48,6 +59,8 @@ type Job struct {
 	// Commands is set for a job of external programs, and Files has what they ship.
 	Commands *command.Spec
 	Files    []Shipment
+	// Named has, by the key of a command, the paths of the files that it names.
+	Named map[string][]string
 	// Adapt, if set, completes the job once its input is listed.
 	Adapt func(files []input.File) error
 }
@@ -92,6 +105,8 @@ func readJob(f *File) *Job {
 		t.fail("prefix", "it starts file names, so it has no / in it, no _ or . in front, and %d bytes at most", maxPrefix)
 	}
 	j.readCommands(t)
+	j.Speculate = t.flag("speculate") || !t.has("speculate") && j.Commands == nil
+	j.Protect = master.Protection(t.choice("protect", string(master.ProtectAuto), string(master.ProtectAlways), string(master.ProtectNever)))
 	return j
 }
 
@@ -105,7 +120,8 @@ func readSettings(t table) task.Settings {
 		Separator:    cmp.Or(t.escaped("separator"), "\t"),
 		OutputFormat: strings.TrimPrefix(t.choice("output_format", "text", task.SequenceOfBlocks, task.SequenceOfRecords), "text"),
 		Compress:     strings.TrimPrefix(t.choice("compress", append([]string{"none"}, compression.Writable()...)...), "none"),
-		MapNeed:      need("map"), ReduceNeed: need("reduce"),
+		Timeout:      max(cmp.Or(t.duration("timeout"), defaultTimeout), minTimeout), TimeLimit: t.duration("time_limit"),
+		MapNeed: need("map"), ReduceNeed: need("reduce"),
 	}
 }
 
@@ -135,4 +151,19 @@ func readFormat(t table) input.Format {
 		format.Separator = separator[0]
 	}
 	return format
+}
+
+// Values has the text of each key that is set, with those of [args] and [env] apart.
+func (j *Job) Values() map[string]string {
+	t, values := table{file: j.File, values: j.values}, map[string]string{}
+	for _, key := range t.names() {
+		if key != "args" && key != "env" {
+			values[key] = fmt.Sprint(t.value(key))
+			continue
+		}
+		for _, name := range t.table(key).names() {
+			values[key+"."+name] = t.table(key).scalar(name)
+		}
+	}
+	return values
 }

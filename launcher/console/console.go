@@ -3,10 +3,12 @@ package console
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
+	"text/tabwriter"
 	"time"
 	"unicode"
 
@@ -86,4 +88,16 @@ func Escape(text string) string {
 		}
 	}
 	return safe.String()
+}
+
+// Table prints rows in columns.
+func Table(out io.Writer, rows [][]string) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = strings.Join(strings.Fields(Escape(cell)), " ")
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // there is nowhere to complain
+	}
+	_ = w.Flush()
 }

@@ -28,6 +28,7 @@ const (
 	pairSeparator    = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 	linesPerMap      = "mapreduce.input.lineinputformat.linespermap"
 	mapAttempts      = "mapreduce.map.maxattempts"
+	taskTimeout      = "mapreduce.task.timeout"
 	partitionerClass = "mapred.partitioner.class"
 )
 
@@ -38,7 +39,7 @@ var newNames = map[string]string{
 	"mapred.output.compress": compress, "mapred.output.compression.codec": compressCodec, "mapred.output.compression.type": compressType,
 	"mapred.min.split.size": minSplit, "mapred.max.split.size": maxSplit, "key.value.separator.in.input.line": pairSeparator,
 	"mapred.line.input.format.linespermap": linesPerMap, "mapred.job.name": "mapreduce.job.name",
-	"mapred.map.max.attempts":  mapAttempts,
+	"mapred.map.max.attempts": mapAttempts, "mapred.task.timeout": taskTimeout,
 	"mapred.job.map.memory.mb": "mapreduce.map.memory.mb", "mapred.job.reduce.memory.mb": "mapreduce.reduce.memory.mb",
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -87,6 +88,17 @@ func (c *CommandLine) Load(inventory string, settings []string) (*config.Cluster
 	}
 	t.spec.Streaming = &t.streaming
 	job.Commands, job.Files = &t.spec, t.files
+	job.Named = map[string][]string{}
+	for key, program := range map[string]command.Program{"mapper": t.spec.Mapper, "combiner": t.spec.Combiner, "reducer": t.spec.Reducer} {
+		for _, word := range program.Arguments {
+			if i := slices.IndexFunc(t.files, func(s config.Shipment) bool { return s.Name == filepath.Clean(word) }); i >= 0 {
+				word = t.files[i].Path
+			}
+			if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() && filepath.IsAbs(word) {
+				job.Named[key] = append(job.Named[key], word)
+			}
+		}
+	}
 	// These are taken as they stand, with no escapes.
 	job.Settings.Separator = c.properties.text(outputSeparator, "\t")
 	job.Settings.Format.Separator = cmp.Or(c.properties[pairSeparator], "\t")[0]
@@ -258,6 +270,10 @@ func (t *translation) output() {
 }
 
 func (t *translation) resources() {
+	if t.properties[taskTimeout] != "" {
+		const never = math.MaxInt32 * 100
+		t.keys["timeout"] = fmt.Sprint(cmp.Or(t.number(taskTimeout, 0), never), "ms")
+	}
 	if attempts, set := t.properties[mapAttempts]; set {
 		t.keys["attempts"] = attempts
 	}

@@ -8,12 +8,11 @@ import (
 	"encoding/gob"
 
 	"github.com/ringmr/ringmr/core/bucket"
-	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
-	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/net/parity"
 	"github.com/ringmr/ringmr/net/transport"
 )
 
@@ -45,8 +44,9 @@ type (
 	}
 	// Export tells the launcher's own daemon what to serve.
 	Export struct {
-		Files    []input.File
-		Attempts string
+		Files []input.File
+		// Run is the run's directory.
+		Run string
 	}
 	// Start starts a container. The daemon fills in Net, Scratch and WorkDir and passes it on.
 	Start struct {
@@ -72,7 +72,8 @@ type (
 type Job struct {
 	Name     string
 	Settings task.Settings
-	Attempts string
+	// Run is the run's directory.
+	Run string
 	// AtLauncher means that the container runs on the launcher's host.
 	AtLauncher, SeesOutput bool
 	// Servers has the daemons that hold files, by input.File.Host.
@@ -99,6 +100,8 @@ type (
 	Exited struct {
 		Container int
 		Reason    string
+		// OverMemory means that the daemon stopped it for that.
+		OverMemory bool
 	}
 	// Printed is what a container wrote to stdout or stderr.
 	Printed struct{ Text string }
@@ -113,8 +116,27 @@ type (
 	}
 	// Seal ends a slot's batch. It is answered with Sealed or Failed.
 	Seal struct{ Slot, Batch int }
-	// Abort hastens the end of an attempt, which is still answered.
-	Abort struct{ Attempt int }
+	// Protect copies a batch: to shards on the peers if there are any, and else to the
+	// run's directory. It is answered with Protected.
+	Protect struct {
+		ID, Stage, Batch int
+		Digest           uint64
+		Code             parity.Code
+		Peers            []transport.Address
+	}
+	// Restore has a slot bring back a batch from a copy. It is answered with Sealed or Failed.
+	Restore struct {
+		ID, Slot, Stage, Batch, Buckets int
+		Digest                          uint64
+		Copy                            Copy
+		// Peers has the shards, if that is what the copy is. Those that are lost have no Host.
+		Code  parity.Code
+		Peers []transport.Address
+	}
+	// Abort hastens the end of an attempt, a Protect or a Restore. It is still answered.
+	Abort struct{ ID int }
+	// Shrink, from the daemon, asks for memory back. It is answered with itself.
+	Shrink struct{ Done bool }
 	// Cuts announces a shuffle's buckets.
 	Cuts struct {
 		Stage int
@@ -127,14 +149,17 @@ type (
 		// Ring has every container, by rank.
 		Ring []Holder
 	}
-	// Drop frees a stage's output and, unless it is to be redone, its functions.
-	Drop struct {
-		Stage int
-		Redo  bool
-	}
+	// Drop frees a stage's output and shards.
+	Drop struct{ Stage int }
 	// Collected lets the replay of the driver go on.
 	Collected struct{ Records []byte }
 )
+
+// Copy locates that of a batch, in a saved file or in shards of this name.
+type Copy struct {
+	Name         string
+	Offset, Size int64
+}
 
 // Holder is a container with its accepted batches of a stage.
 type Holder struct {
@@ -166,11 +191,16 @@ type (
 		Attempt int
 		Error   string
 	}
-	// Sealed hands in a batch.
+	// Sealed hands in a batch. ID is the batch's, or that of the Restore, as is Failed.Batch.
 	Sealed struct {
-		Batch    int
-		Sizes    []kvbuffer.Size
-		Counters counter.Set
+		ID int
+		task.Batch
+	}
+	// Protected answers Protect.
+	Protected struct {
+		ID    int
+		Copy  Copy
+		Error string
 	}
 	// Failed reports an attempt, or else the sealing of a batch. The slot's open batch is lost.
 	Failed struct {
@@ -178,6 +208,10 @@ type (
 		Error          string
 		// Source, unless zero, is the container whose output could not be fetched.
 		Source int
+		// Scratch means that the host's scratch space is full or failing.
+		Scratch bool
+		// Stuck means that the attempt has not ended, and will only with its container.
+		Stuck bool
 	}
 	// Logged is a line for the job's log.
 	Logged struct {
@@ -199,7 +233,7 @@ type heartbeat struct{ Alive bool }
 func init() {
 	for _, m := range []Message{
 		Configure{}, Survey{}, Export{}, Start{}, Stop{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
-		Assign{}, Seal{}, Abort{}, Cuts{}, Hold{}, Drop{}, Collected{},
+		Assign{}, Seal{}, Protect{}, Protected{}, Restore{}, Shrink{}, Abort{}, Cuts{}, Hold{}, Drop{}, Collected{},
 		Ready{}, Sampled{}, Done{}, Synced{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
 	} {
 		gob.Register(m)
@@ -234,3 +268,7 @@ func (Logged) message()     {}
 func (Report) message()     {}
 func (FellBack) message()   {}
 func (heartbeat) message()  {}
+func (Protect) message()    {}
+func (Protected) message()  {}
+func (Restore) message()    {}
+func (Shrink) message()     {}

@@ -30,6 +30,10 @@ type env struct {
 	runner *task.Runner
 	client *blocks.Client // nil if there is no other host
 
+	copier *copier
+	shards *shards
+	watch  *watch
+
 	syncing                  chan struct{}
 	logged                   atomic.Int64
 	lastStatus, lastProgress atomic.Int64
@@ -94,11 +98,13 @@ func (e *env) hold(m wire.Hold) {
 	delete(e.cuts, m.Stage)
 }
 
-func (e *env) drop(stage int, redo bool) {
-	e.runner.Drop(stage, redo)
+func (e *env) drop(stage int) {
+	e.runner.Drop(stage)
+	e.shards.drop(stage)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.rings, stage)
+	delete(e.cuts, stage)
 }
 
 func (e *env) WorkDir() (string, error) { return e.start.WorkDir, os.Mkdir(e.start.WorkDir, 0o700) }
@@ -115,6 +121,7 @@ func (e *env) Log(attempt int, line string) {
 }
 
 func (e *env) Report(attempt int, status string, progress float64) {
+	e.watch.noteProgress(attempt)
 	last := &e.lastStatus
 	if status == "" {
 		last = &e.lastProgress

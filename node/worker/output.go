@@ -1,13 +1,15 @@
 package worker
 
 import (
+	"context"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/core/counter"
-	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
 )
@@ -33,15 +35,19 @@ func (f *outputFile) Close() error {
 
 func (e *env) CreateOutput(name string) (_ io.WriteCloser, err error) {
 	f := &outputFile{syncing: e.syncing, synced: make(chan error, 1)}
-	if job := e.start.Job; job.SeesOutput {
-		f.WriteCloser, err = output.Create(filepath.Join(job.Attempts, name))
-	} else {
-		f.WriteCloser, err = e.client.Upload(e.ctx, job.Servers[""], name)
-	}
+	f.WriteCloser, err = e.create(e.ctx, path.Join(commit.AttemptsDir, name))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.unfinished[name] = f
 	return f, err
+}
+
+// create opens a file in the run's directory, which is safe once it is closed.
+func (e *env) create(ctx context.Context, name string) (io.WriteCloser, error) {
+	if job := e.start.Job; !job.SeesOutput {
+		return e.client.Upload(ctx, job.Servers[""], name)
+	}
+	return commit.RunDir(e.start.Job.Run).Create(name)
 }
 
 // handIn reports an attempt as done, and later its files as synced.
@@ -74,7 +80,7 @@ func (e *env) removeUnfinished(prefix string) {
 	defer e.mu.Unlock()
 	for name := range e.unfinished {
 		if strings.HasPrefix(name, prefix) {
-			_ = os.Remove(filepath.Join(e.start.Job.Attempts, name)) // or else the launcher or the next run does
+			_ = os.Remove(filepath.Join(e.start.Job.Run, commit.AttemptsDir, name)) // or else the launcher or the next run does
 		}
 	}
 }

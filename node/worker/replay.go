@@ -61,7 +61,6 @@ func (r *replay) Execute(stages []*task.Stage) (outcome task.Outcome, err error)
 	r.update(func() { r.defined = last.ID })
 	if last.Sink == plan.ToDriver {
 		outcome.Records, err = r.collected.Take()
-		r.runner.Drop(last.ID, false)
 	}
 	return outcome, err
 }

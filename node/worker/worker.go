@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,19 +33,15 @@ type worker struct {
 	*env
 	replay *replay
 	slots  []chan command
-	// aborts ends the latest attempt of each slot.
-	aborts []abort
+	// aborts ends what is being done, by its ID.
+	aborts sync.Map
 }
 
-// command is an Assign or a Seal.
+// command is an Assign, a Seal or a Restore.
 type command struct {
 	ctx     context.Context
-	message wire.Message
-}
-
-type abort struct {
-	attempt int
 	cancel  context.CancelCauseFunc
+	message wire.Message
 }
 
 // Serve runs a container until its link ends. The process must exit afterwards.
@@ -65,9 +62,14 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	w := &worker{env: newEnv(ctx, link, start)}
-	if w.runner, err = task.NewRunner(budget, scratch.NewSpace(start.Scratch...), w.env); err != nil {
+	space := scratch.NewSpace(start.Scratch...)
+	if w.runner, err = task.NewRunner(budget, space, w.env); err != nil {
 		return err
 	}
+	w.shards = &shards{space: space, stages: map[int]*shardSet{}}
+	w.copier = &copier{env: w.env, coding: make(chan struct{}, 1+budget.Threads/4)}
+	w.watch = &watch{link: link, runner: w.runner, settings: start.Job.Settings, running: map[int]*watched{}}
+	go w.watch.run(ctx)
 	ready := wire.Ready{Slots: budget.Threads, MaxBuckets: kvbuffer.MaxBuckets(budget.Ring)}
 	if start.Net.Credentials != nil {
 		if ready.Address, err = w.listen(budget); err != nil {
@@ -79,7 +81,6 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	var working sync.WaitGroup
 	for slot := range budget.Threads {
 		w.slots = append(w.slots, make(chan command, 1))
-		w.aborts = append(w.aborts, abort{cancel: func(error) {}})
 		commands := w.slots[slot]
 		working.Go(func() { w.work(slot, commands) })
 	}
@@ -107,7 +108,7 @@ func tuneRuntime(b mem.Budget) {
 func (w *worker) listen(b mem.Budget) (transport.Address, error) {
 	// Each thread has two fetches open, and packets take about twice their bytes.
 	window := min(max(b.Heap/(b.Threads*2*ring.Ahead*4), 64*mem.KiB), 4*mem.MiB)
-	server := blocks.Server{Buckets: func(r blocks.Buckets) (io.Reader, error) {
+	server := blocks.Server{Stretch: w.shards.open, Upload: w.shards.create, Buckets: func(r blocks.Buckets) (io.Reader, error) {
 		return w.runner.Store.Open(r.Stage, r.Batches, r.From, r.To)
 	}}
 	endpoint, err := transport.Listen(w.start.Net, window, server.Serve)
@@ -128,24 +129,33 @@ func (w *worker) dispatch() {
 		switch m := m.(type) {
 		case wire.Assign:
 			w.runner.Expect(m.Attempt)
-			w.aborts[m.Slot].cancel(nil)
-			ctx, cancel := context.WithCancelCause(w.ctx)
-			w.aborts[m.Slot] = abort{m.Attempt.ID, cancel}
-			w.slots[m.Slot] <- command{ctx, m}
+			w.slots[m.Slot] <- w.abortable(m.Attempt.ID, m)
 		case wire.Seal:
-			w.slots[m.Slot] <- command{w.ctx, m}
+			w.slots[m.Slot] <- w.abortable(m.Batch, m)
+		case wire.Restore:
+			w.slots[m.Slot] <- w.abortable(m.ID, m)
+		case wire.Protect:
+			c := w.abortable(m.ID, m)
+			go func() {
+				defer c.cancel(nil)
+				w.copier.protect(c.ctx, m)
+			}()
 		case wire.Abort:
-			for _, a := range w.aborts {
-				if a.attempt == m.Attempt {
-					a.cancel(errors.New("the attempt was given up"))
-				}
+			if cancel, found := w.aborts.Load(m.ID); found {
+				cancel.(context.CancelCauseFunc)(errors.New("it was given up"))
 			}
+		case wire.Shrink:
+			go func() {
+				_ = w.runner.MakeRoom() // the next task meets a failure too
+				debug.FreeOSMemory()
+				w.link.Send(wire.Shrink{Done: true})
+			}()
 		case wire.Cuts:
 			w.cutsOf(m.Stage).set(m.Cuts)
 		case wire.Hold:
 			w.hold(m)
 		case wire.Drop:
-			w.drop(m.Stage, m.Redo)
+			w.drop(m.Stage)
 		case wire.Collected:
 			w.replay.collected.Put(m.Records)
 		}
@@ -154,13 +164,22 @@ func (w *worker) dispatch() {
 
 // work runs a slot's commands, and helps the other slots while it has none.
 func (w *worker) work(slot int, commands <-chan command) {
+	latest := func(error) {}
 	for {
 		for len(commands) == 0 && w.runner.Help(slot) {
 			continue
 		}
 		select {
 		case c := <-commands:
-			w.obey(slot, c)
+			// A batch's functions may keep the context of an attempt until they get the next.
+			if _, assigned := c.message.(wire.Assign); assigned {
+				latest(nil)
+				latest = c.cancel
+				w.obey(slot, c)
+			} else {
+				w.obey(slot, c)
+				c.cancel(nil)
+			}
 		case <-w.runner.Offers:
 		case <-w.ctx.Done():
 			return
@@ -168,36 +187,47 @@ func (w *worker) work(slot int, commands <-chan command) {
 	}
 }
 
+func (w *worker) abortable(id int, m wire.Message) command {
+	ctx, cancel := context.WithCancelCause(w.ctx)
+	w.aborts.Store(id, cancel)
+	return command{ctx, func(cause error) { w.aborts.Delete(id); cancel(cause) }, m}
+}
+
 func (w *worker) obey(slot int, c command) {
 	var failed wire.Failed
+	var sealed task.Batch
 	var err error
 	switch m := c.message.(type) {
 	case wire.Seal:
-		sealed := wire.Sealed{Batch: m.Batch}
-		if sealed.Sizes, sealed.Counters, err = w.runner.Seal(slot); err == nil {
-			w.link.Send(sealed)
-		}
 		failed.Batch = m.Batch
+		sealed, err = w.runner.Seal(slot)
+	case wire.Restore:
+		failed.Batch = m.ID
+		sealed, err = w.copier.restore(c.ctx, m)
 	case wire.Assign:
-		failed.Attempt, err = m.Attempt.ID, w.run(c.ctx, slot, m.Attempt)
+		failed.Attempt, err = m.Attempt.ID, w.run(c, slot, m.Attempt)
 	}
 	if err != nil {
 		unfetched, _ := errors.AsType[fetchError](err)
-		failed.Error, failed.Source = err.Error(), unfetched.source
+		failed.Error, failed.Source, failed.Scratch = err.Error(), unfetched.source, errors.Is(err, scratch.ErrUnusable)
 		w.link.Send(failed)
+	} else if failed.Batch != 0 {
+		w.link.Send(wire.Sealed{ID: failed.Batch, Batch: sealed})
 	}
 }
 
-func (w *worker) run(ctx context.Context, slot int, a plan.Attempt) error {
+func (w *worker) run(c command, slot int, a plan.Attempt) error {
 	if err := w.replay.await(a.Stage); err != nil {
 		w.runner.Forget(a)
 		return err
 	}
-	result, err := w.runner.Run(ctx, slot, a)
-	if err == nil {
-		w.handIn(a.ID, result)
-	} else {
+	w.watch.begin(slot, a.ID, c.cancel)
+	result, err := w.runner.Run(c.ctx, slot, a)
+	// Code that was cut short may have taken that for the end of its work.
+	if w.watch.end(a.ID); cmp.Or(err, context.Cause(c.ctx)) != nil {
 		w.removeUnfinished(fmt.Sprint(a.ID, "."))
+		return cmp.Or(context.Cause(c.ctx), err)
 	}
-	return err
+	w.handIn(a.ID, result)
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 type backlog struct {
 	tasks   []plan.Task
 	waiting []bool
+	count   int // of those that wait, but for the hurried
 	usable  func(host string) bool
 	// stale means that tasks have come back since the lists were made.
 	stale bool
@@ -21,16 +22,21 @@ type backlog struct {
 }
 
 func newBacklog(tasks []plan.Task) *backlog {
-	return &backlog{tasks: tasks, waiting: slices.Repeat([]bool{true}, len(tasks))}
+	return &backlog{tasks: tasks, waiting: slices.Repeat([]bool{true}, len(tasks)), count: len(tasks)}
 }
 
 // index says which hosts take tasks.
 func (b *backlog) index(usable func(host string) bool) { b.usable, b.stale = usable, true }
 
-func (b *backlog) putBack(t int) { b.waiting[t], b.stale = true, true }
+func (b *backlog) putBack(t int) { b.waiting[t], b.count, b.stale = true, b.count+1, true }
+
+func (b *backlog) remove(t int) { b.waiting[t], b.count = false, b.count-1 }
 
 // hurry moves a task that waits to the front.
-func (b *backlog) hurry(t int) { b.waiting[t], b.hurried = false, append(b.hurried, t) }
+func (b *backlog) hurry(t int) {
+	b.remove(t)
+	b.hurried = append(b.hurried, t)
+}
 
 func (b *backlog) makeLists() {
 	b.byHost, b.all, b.stale = map[string][]int{}, nil, false
@@ -54,7 +60,7 @@ func (b *backlog) makeLists() {
 func (b *backlog) pop(list []int) (t int, found bool, rest []int) {
 	for n, t := range list {
 		if b.waiting[t] {
-			b.waiting[t] = false
+			b.remove(t)
 			return t, true, list[n+1:]
 		}
 	}
@@ -64,7 +70,8 @@ func (b *backlog) pop(list []int) (t int, found bool, rest []int) {
 // take returns the best task for host: one to retry, its own, anyone's, and then a busy host's.
 func (b *backlog) take(host string, onlyLocal bool, mayRetry func(t int) bool) (t int, found bool) {
 	if i := slices.IndexFunc(b.hurried, mayRetry); i >= 0 {
-		t, b.hurried = b.hurried[i], slices.Delete(slices.Clone(b.hurried), i, i+1)
+		t = b.hurried[i]
+		b.hurried = slices.Delete(b.hurried, i, i+1)
 		return t, true
 	}
 	if b.stale {

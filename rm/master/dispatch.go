@@ -12,12 +12,8 @@ import (
 	"github.com/ringmr/ringmr/net/wire"
 )
 
-const (
-	// batchTicks bounds the work that a failure on the same thread can undo.
-	batchTicks = int(30 * time.Second / TickPeriod)
-	// maxStrikes is how many tasks may fail on a host, and succeed elsewhere, before it gets no more.
-	maxStrikes = 3
-)
+// batchTicks bounds the work that a failure on the same thread can undo.
+const batchTicks = int(30 * time.Second / TickPeriod)
 
 // chooseHosts decides who may work on the current stage.
 func (m *Master) chooseHosts() {
@@ -25,10 +21,10 @@ func (m *Master) chooseHosts() {
 	s.usable, s.changed = map[string]int{}, true
 	for _, c := range m.ring {
 		hosts := s.usable
-		if m.record.strikes[c.Node] >= maxStrikes {
+		if m.memory.strikes[c.Node] >= maxStrikes {
 			hosts = shunned
 		}
-		if fit := min(s.Need.Fit(c.CPUs, c.Memory), len(c.slots)); fit > 0 {
+		if fit := min(s.Need.Fit(c.CPUs, c.Memory), len(c.slots), int(max(c.Memory/max(s.hunger, 1), 1))); fit > 0 {
 			hosts[c.Node] = fit
 		}
 	}
@@ -36,10 +32,11 @@ func (m *Master) chooseHosts() {
 		s.usable = shunned
 	}
 	if len(s.usable) == 0 && len(m.slots) > 0 && m.starting == 0 && m.awaited == 0 {
-		m.fail(fmt.Errorf("each task of %s asks for %s and %s, which no host has to spare",
+		m.halt(fmt.Errorf("each task of %s asks for %s and %s, which no host has to spare",
 			s.Name(), english.Plural(max(s.Need.CPUs, 1), "CPU", ""), humanize.IBytes(uint64(s.Need.Memory))))
 	}
-	s.pending.index(func(host string) bool { return s.usable[host] > 0 })
+	usable := s.usable
+	s.pending.index(func(host string) bool { return usable[host] > 0 })
 }
 
 // dispatch offers work to all idle slots, if anything has changed for them.
@@ -48,7 +45,7 @@ func (m *Master) dispatch() {
 	if !s.changed {
 		return
 	}
-	s.changed = false
+	s.changed, s.waitsForTick = false, false
 	// No host takes another's task before all have had their own.
 	for _, local := range []bool{true, false} {
 		for _, slot := range m.slots {
@@ -59,28 +56,55 @@ func (m *Master) dispatch() {
 	}
 }
 
-// employ gives an idle slot its next task or, if there is none or its batch is due, seals that.
+// employ gives an idle slot its next work or, if there is none or its batch is due, seals that.
 func (m *Master) employ(slot *slot, onlyLocal bool) {
-	s, host, b := m.current, slot.container.Node, slot.batch
+	s, c, b := m.current, slot.container, slot.batch
 	if s == nil {
 		return
 	}
-	due := b != nil && (len(b.tasks) >= s.batchLimit || m.ticks-b.opened >= batchTicks)
-	if slot.index < s.usable[host] && !due {
-		if t, found := s.pending.take(host, onlyLocal, func(t int) bool { return s.mayRetry(t, host) }); found {
+	if m.available(slot) && (b == nil || !m.due(b)) {
+		if len(s.absent) > 0 && b == nil {
+			m.restore(slot)
+			return
+		}
+		if t, found := s.pending.take(c.Node, onlyLocal, func(t int) bool { return s.mayRetry(t, c) }); found {
 			m.assign(slot, t)
 			return
 		}
 	}
 	if b != nil && !onlyLocal {
-		slot.sealing = true
-		m.do(Send{slot.container.ID, wire.Seal{Slot: slot.index, Batch: b.id}})
+		slot.sealing = b.id
+		m.do(Send{c.ID, wire.Seal{Slot: slot.index, Batch: b.id}})
 	}
 }
 
-// mayRetry keeps a task from a host where it has failed, while there is another.
-func (s *stage) mayRetry(t int, host string) bool {
-	if failed := s.failures[t]; slices.Contains(failed, host) {
+// available reports whether an idle slot may start something.
+func (m *Master) available(idle *slot) bool {
+	s, c := m.current, idle.container
+	if m.ticks < s.pausedUntil || m.holdsBack(c) {
+		s.waitsForTick = true
+		return false
+	}
+	return m.halting == nil && !m.stale && idle.index < s.usable[c.Node] &&
+		(len(s.suspects) == 0 || c.find(func(other *slot) bool { return other.busy() && s.suspects[other.task] }) == nil)
+}
+
+// due reports whether a batch should be sealed. One that is worth saving waits an eighth
+// of the stage's time so far, which bounds both the number of copies and what a kill costs.
+func (m *Master) due(b *result) bool {
+	s, age := m.current, m.ticks-b.opened
+	// A combiner may be holding back an unknown amount.
+	guess := b.bytes + b.input/8
+	return len(b.tasks) >= s.batchLimit || age >= batchTicks ||
+		m.config.Protect != ProtectNever && age >= (m.ticks-s.started)/8 && saving.pays(b.took, b.took, guess)
+}
+
+// mayRetry keeps a suspect alone, and a task from a host where it has failed while there is another.
+func (s *stage) mayRetry(t int, c *container) bool {
+	if s.suspects[t] && c.find((*slot).busy) != nil {
+		return false
+	}
+	if failed := s.failures[t]; slices.Contains(failed, c.Node) {
 		for other := range s.usable {
 			if !slices.Contains(failed, other) {
 				return false
@@ -92,19 +116,51 @@ func (s *stage) mayRetry(t int, host string) bool {
 
 func (m *Master) assign(slot *slot, t int) {
 	s := m.current
-	m.record.lastAttempt++
 	s.running++
-	slot.task, slot.progress, slot.attempt = t, 0, &plan.Attempt{
-		ID: m.record.lastAttempt, Stage: s.ID, Shape: s.shape, Task: s.work.Tasks[t], Buckets: s.work.Buckets, SampleKeys: s.work.SampleKeys,
+	slot.task, slot.started, slot.progress, slot.attempt = t, m.ticks, 0, &plan.Attempt{
+		ID: m.newID(), Stage: s.ID, Shape: s.shape, Task: s.work.Tasks[t], Buckets: s.work.Buckets, SampleKeys: s.work.SampleKeys,
 		Number: s.tries[t], Final: len(s.failures[t])+1 >= m.config.Attempts,
 	}
-	s.tries[t]++
 	if s.HoldsOutput() {
 		if slot.batch == nil {
-			m.record.lastBatch++
-			slot.batch, s.open = &batch{id: m.record.lastBatch, opened: m.ticks}, s.open+1
+			slot.batch = m.open(s, slot.container)
 		}
 		slot.attempt.Batch = slot.batch.id
 	}
 	m.do(Send{slot.container.ID, wire.Assign{Slot: slot.index, Attempt: *slot.attempt}})
+}
+
+// vacate undoes all that a slot has in hand.
+func (m *Master) vacate(slot *slot) {
+	s := m.current
+	if slot.void || s == nil {
+		return
+	}
+	if twin := slot.twin; twin != nil {
+		twin.twin, slot.twin, s.running = nil, nil, s.running-1
+	} else if slot.attempt != nil {
+		s.pending.putBack(slot.task)
+		s.running, s.tries[slot.task] = s.running-1, s.tries[slot.task]+1
+	}
+	if b := slot.batch; b != nil && b.restoring {
+		b.restoring, s.running, s.absent = false, s.running-1, append(s.absent, b)
+	} else if b != nil {
+		m.undo(s, b)
+	}
+	s.changed = true
+}
+
+// dismiss vacates a slot that is still at work.
+func (m *Master) dismiss(slot *slot) {
+	switch m.vacate(slot); {
+	case slot.void:
+	case slot.idle():
+		slot.batch = nil
+	case slot.attempt != nil:
+		slot.void = true
+		m.do(Send{slot.container.ID, wire.Abort{ID: slot.attempt.ID}})
+	default:
+		slot.void = true
+		m.do(Send{slot.container.ID, wire.Abort{ID: slot.sealing}})
+	}
 }

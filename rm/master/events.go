@@ -8,6 +8,7 @@ import (
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm"
+	"github.com/ringmr/ringmr/rm/journal"
 )
 
 // TickPeriod is the time that a Tick stands for.
@@ -19,6 +20,8 @@ type Event interface{ event() }
 type (
 	// Submit adds the driver's next stages, once the last ones have finished.
 	Submit struct{ Stages []plan.Stage }
+	// Returned says that the driver has no more.
+	Returned struct{}
 	// Granted brings a container from the resource manager.
 	Granted struct{ rm.Container }
 	// Heard brings a container's message.
@@ -32,16 +35,22 @@ type (
 		Reason    string
 		// Crashed means that its host lives, and will be granted again.
 		Crashed bool
+		// OverMemory means that it was stopped for that.
+		OverMemory bool
 	}
+	// Halt ends the job with Err, once what is worth keeping has been saved.
+	Halt struct{ Err error }
 	// Tick moves time on.
 	Tick struct{}
 )
 
-func (Submit) event()  {}
-func (Granted) event() {}
-func (Heard) event()   {}
-func (Lost) event()    {}
-func (Tick) event()    {}
+func (Submit) event()   {}
+func (Granted) event()  {}
+func (Heard) event()    {}
+func (Lost) event()     {}
+func (Returned) event() {}
+func (Halt) event()     {}
+func (Tick) event()     {}
 
 // Action is one of the types below. The caller performs them in order.
 type Action interface{ action() }
@@ -54,12 +63,22 @@ type (
 		Container int
 		Message   wire.Message
 	}
-	// Commit accepts the files of the one attempt of a task that counts.
-	Commit struct{ Files []output.Staged }
-	// Discard takes back a Commit.
+	// Record commits Files, if there are any, and adds an entry to the journal.
+	Record struct {
+		journal.Entry
+		Files []output.Staged
+		// WorthKeeping means that the entry spares a later run some work.
+		WorthKeeping bool
+	}
+	// Unsave removes files of saved map output.
+	Unsave struct{ Names []string }
+	// Discard takes back files that were committed.
 	Discard struct{ Files []output.Staged }
-	// Expel stops a container, and withdraws its host.
-	Expel struct{ rm.Container }
+	// Expel stops a container. Its host is withdrawn, or else granted again.
+	Expel struct {
+		rm.Container
+		Withdraw bool
+	}
 	// Warn goes to the user.
 	Warn struct{ Text string }
 	// Log goes to the job's log.
@@ -73,7 +92,8 @@ type (
 
 func (Ask) action()     {}
 func (Send) action()    {}
-func (Commit) action()  {}
+func (Unsave) action()  {}
+func (Record) action()  {}
 func (Discard) action() {}
 func (Expel) action()   {}
 func (Warn) action()    {}

@@ -3,19 +3,19 @@
 package master
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
+	"maps"
 	"math"
-	"slices"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
-	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm"
+	"github.com/ringmr/ringmr/rm/journal"
 )
 
 // Config describes a job.
@@ -26,105 +26,87 @@ type Config struct {
 	// Attempts is how often a task may fail before the job does.
 	Attempts   int
 	Allowances []plan.Allowance
+	Speculate  bool
+	Protect    Protection
 }
-
-type container struct {
-	rm.Container
-	address transport.Address
-	slots   []*slot // none until it is ready
-	// unreadable counts the fetches from it that have failed.
-	unreadable int
-}
-
-// slot is a thread of a container.
-type slot struct {
-	container *container
-	index     int
-	// attempt is the one running, if any; batch is the output not yet sealed, if any.
-	attempt  *plan.Attempt
-	task     int
-	progress float64
-	batch    *batch
-	sealing  bool
-	// void means that the answer to come is of no interest.
-	void bool
-}
-
-func (s *slot) idle() bool { return s.attempt == nil && !s.sealing }
 
 // Master is the state of a job.
 type Master struct {
 	// Counters sums those of the work that still counts.
 	Counters counter.Set
 
-	config     Config
-	context    plan.Context
-	headers    task.Headers
-	maxBuckets int
-	asked      bool
-	ring       []*container
-	byID       map[int]*container
-	starting   int     // containers not yet ready
-	awaited    int     // containers that crashed, and will be granted again
-	slots      []*slot // each container's first, then each one's second, and so on
-	record     *record
+	config  Config
+	context plan.Context
+	headers task.Headers
+	past    *journal.Past // less the stages that have been submitted
+	memory  *memory
+	crew
 
-	submitted bool
-	waiting   []*stage
+	stages    map[int]*stage
+	goals     []*stage // not finished
+	live      []*stage // with output on the hosts
+	saved     []*stage // with output in the run's directory
+	sides     []*stage // side data that the next stage may read
+	fleeting  []*stage
+	last      *stage // of the Submit that awaits its answer
 	current   *stage
-	held      []*stage // finished, with output on the hosts
-	outcome   task.Outcome
-	collected bool
-	failed    bool
+	collected [][]byte
+	// stale means that the current stage may no longer be the one to run.
+	stale       bool
+	protections map[int]*protection
 
+	asked   bool
+	halting *halting
+	ended   bool
 	ticks   int
 	actions []Action
 }
 
-// record is what outlasts a start from the beginning.
-type record struct {
-	lastAttempt, lastBatch int
-	// crashes counts those that made the job start over, and stillborn, by host, those with no task to blame.
-	crashes   int
+// memory is what outlasts a start from the beginning.
+type memory struct {
+	// lastID numbers attempts, results and protections alike.
+	lastID int
+	// stillborn counts, by host, the containers that ended with no task to blame.
 	stillborn map[string]int
 	// strikes counts, by host, the tasks that failed there and succeeded elsewhere.
 	strikes map[string]int
-	retries int64
+	// counters has those that nothing undoes.
+	counters counter.Set
 }
 
-// New returns the master of a job.
-func New(config Config) *Master {
-	return newMaster(config, &record{stillborn: map[string]int{}, strikes: map[string]int{}})
+// New returns the master of a job, which takes past over.
+func New(config Config, past *journal.Past) *Master {
+	return newMaster(config, past, &memory{stillborn: map[string]int{}, strikes: map[string]int{}, counters: counter.Set{}})
 }
 
-func newMaster(config Config, r *record) *Master {
-	return &Master{
-		Counters: counter.Set{counter.FailedAttempts: r.retries}, config: config, record: r, byID: map[int]*container{}, maxBuckets: math.MaxInt,
+func newMaster(config Config, past *journal.Past, memory *memory) *Master {
+	m := &Master{
+		Counters: maps.Clone(memory.counters), config: config, past: past, memory: memory,
 		context: plan.Context{Inputs: config.Inputs, Held: map[int]*plan.Held{}, SplitSize: config.SplitSize},
+		crew:    crew{byID: map[int]*container{}, maxBuckets: math.MaxInt},
+		stages:  map[int]*stage{}, protections: map[int]*protection{}, headers: task.Headers{},
 	}
+	m.recallJob()
+	return m
 }
 
-// Successor returns the master for running the job again, after ErrStartOver.
-func (m *Master) Successor() *Master { return newMaster(m.config, m.record) }
+// Successor returns the master for running the driver again, after ErrStartOver.
+func (m *Master) Successor(past *journal.Past) *Master { return newMaster(m.config, past, m.memory) }
 
 // Header is that of the job's `input`, if it is made of tables.
 func (m *Master) Header() task.Header { return m.headers[""] }
 
 // Step applies an event.
 func (m *Master) Step(e Event) []Action {
-	if m.actions = nil; m.failed {
+	if m.actions = nil; m.ended {
 		return nil
 	}
+	wasHalting := m.halting != nil
 	switch e := e.(type) {
 	case Submit:
-		m.submitted, m.outcome = true, task.Outcome{Attempts: map[int][]int{}}
-		for _, planned := range e.Stages {
-			m.waiting = append(m.waiting, newStage(planned))
-		}
-		if !m.asked {
-			m.asked = true
-			m.do(Ask{rm.Ask{Job: m.config.Job, CPUs: math.MaxInt, MinMemory: mem.MinContainer}})
-		}
+		m.submit(e.Stages)
+	case Returned:
+		m.abandon()
 	case Granted:
 		m.byID[e.ID] = &container{Container: e.Container}
 		m.ring, m.starting, m.awaited = append(m.ring, m.byID[e.ID]), m.starting+1, max(m.awaited-1, 0)
@@ -136,19 +118,45 @@ func (m *Master) Step(e Event) []Action {
 		if c := m.byID[e.Container]; c != nil {
 			m.lose(c, e)
 		}
+	case Halt:
+		m.halt(e.Err)
 	case Tick:
-		if m.ticks++; m.current != nil {
+		if m.ticks++; m.current != nil && m.halting == nil {
 			m.awaitSamples()
+			m.speculate()
+			m.current.changed = m.current.changed || m.current.waitsForTick
 		}
 	}
 	m.advance()
+	if _, tick := e.(Tick); m.halting != nil && (tick || !wasHalting) {
+		m.windDown()
+	}
 	return m.actions
 }
 
+func (m *Master) newID() int {
+	m.memory.lastID++
+	return m.memory.lastID
+}
+
+// count adds to a counter that nothing undoes.
+func (m *Master) count(name string, n int64) {
+	m.Counters[name] += n
+	m.memory.counters[name] += n
+}
+
 func (m *Master) do(a Action) {
-	if !m.failed {
+	if !m.ended {
 		m.actions = append(m.actions, a)
 	}
+}
+
+// record adds to the journal what a later run can use.
+func (m *Master) record(s *stage, r Record) {
+	if r.Stage = s.ID; s.Fleeting {
+		r.Entry, r.WorthKeeping = journal.Entry{}, false
+	}
+	m.do(r)
 }
 
 func (m *Master) broadcast(message wire.Message) {
@@ -157,9 +165,9 @@ func (m *Master) broadcast(message wire.Message) {
 	}
 }
 
-func (m *Master) fail(err error) {
+func (m *Master) end(err error) {
 	m.do(Finish{Err: err})
-	m.failed = true
+	m.ended = true
 }
 
 func (m *Master) hear(c *container, message wire.Message) {
@@ -175,102 +183,69 @@ func (m *Master) hear(c *container, message wire.Message) {
 			m.done(slot, message.Result)
 		}
 	case wire.Synced:
-		m.synced(message)
+		m.synced(c, message)
 	case wire.Sealed:
-		if slot := c.sealing(message.Batch); slot != nil {
-			m.sealed(slot, message)
+		if slot := c.sealing(message.ID); slot != nil {
+			m.sealed(slot, message.Batch)
 		}
+	case wire.Protected:
+		m.protected(message)
 	case wire.Report:
 		m.report(c, message)
 	case wire.Failed:
 		if slot := cmp.Or(c.running(message.Attempt), c.sealing(message.Batch)); slot != nil {
-			m.attemptFailed(slot, message)
+			m.failed(slot, message)
 		}
 	}
 }
 
-// admit also tells a container that comes late what the others know.
-func (m *Master) admit(c *container, ready wire.Ready) {
-	c.address, m.maxBuckets, m.starting = ready.Address, min(m.maxBuckets, ready.MaxBuckets), m.starting-1
-	for i := range ready.Slots {
-		c.slots = append(c.slots, &slot{container: c, index: i})
+func (m *Master) submit(stages []plan.Stage) {
+	for _, planned := range stages {
+		m.last = m.add(planned)
 	}
-	for _, s := range m.held {
-		m.do(Send{c.ID, m.hold(s)})
-	}
-	if s := m.current; s != nil && s.cuts != nil {
-		m.do(Send{c.ID, wire.Cuts{Stage: s.ID, Cuts: *s.cuts}})
-	}
-	if m.starting == 0 || m.current != nil {
-		m.lineUp()
-	}
-}
-
-// lineUp takes stock after the containers have changed.
-func (m *Master) lineUp() {
-	m.slots, m.context.Hosts = nil, nil
-	for _, c := range m.ring {
-		m.slots = append(m.slots, c.slots...)
-		m.context.Hosts = append(m.context.Hosts, slices.Repeat([]string{c.Node}, len(c.slots))...)
-	}
-	slices.SortStableFunc(m.slots, func(a, b *slot) int { return a.index - b.index })
-	if m.context.Slots = len(m.slots); m.current != nil {
-		m.chooseHosts()
+	if m.stale = true; !m.asked {
+		m.asked = true
+		m.do(Ask{rm.Ask{Job: m.config.Job, CPUs: math.MaxInt, MinMemory: mem.MinContainer}})
 	}
 }
 
 // advance gives out work, ends the current stage if it is complete, and starts what comes next.
 func (m *Master) advance() {
-	for m.submitted && !m.failed {
-		if s := m.current; s != nil {
-			if m.dispatch(); !s.complete() {
+	for m.last != nil && !m.ended && m.halting == nil {
+		for m.stale {
+			m.replan()
+		}
+		switch s := m.current; {
+		case s != nil:
+			if m.dispatch(); !s.complete() || s.protecting > 0 && len(m.ring) > 1 {
 				return
 			}
 			m.endStage()
-		}
-		switch {
-		case len(m.waiting) == 0:
-			m.submitted = false
-			m.do(Finish{Outcome: m.outcome})
-		case m.starting > 0 || len(m.slots) == 0:
-			return
+		case len(m.goals) == 0:
+			m.answer()
 		default:
-			next := m.waiting[0]
-			m.waiting = m.waiting[1:]
-			m.startStage(next)
+			return
 		}
 	}
 }
 
-func (m *Master) describe(s *slot) string {
-	switch {
-	case s.void:
-		return s.container.Node
-	case s.attempt == nil:
-		return fmt.Sprintf("%s on %s", m.current.Name(), s.container.Node)
+// answer ends a Submit.
+func (m *Master) answer() {
+	outcome := task.Outcome{Attempts: map[int][]int{}}
+	for _, s := range m.fleeting {
+		for _, r := range s.ordered() {
+			outcome.Attempts[s.ID] = append(outcome.Attempts[s.ID], r.attempts...)
+		}
 	}
-	return fmt.Sprintf("task %d of %s on %s", s.attempt.Task.Index, m.current.Name(), s.container.Node)
-}
-
-// Describe names a running attempt for a message, or returns "".
-func (m *Master) Describe(container, attempt int) string {
-	if c := m.byID[container]; c != nil && c.running(attempt) != nil {
-		return m.describe(c.running(attempt))
+	if s := m.last; s.Sink == plan.ToDriver {
+		byIndex := make([][]byte, len(s.work.Tasks))
+		for _, r := range s.results {
+			byIndex[s.work.Tasks[r.tasks[0]].Index], r.records = r.records, nil
+		}
+		outcome.Records, s.delivered = bytes.Join(byIndex, nil), true
+		m.collected = append(m.collected, outcome.Records)
+		m.broadcast(wire.Collected{Records: outcome.Records})
 	}
-	return ""
-}
-
-func (c *container) find(match func(*slot) bool) *slot {
-	if i := slices.IndexFunc(c.slots, match); i >= 0 {
-		return c.slots[i]
-	}
-	return nil
-}
-
-func (c *container) running(attempt int) *slot {
-	return c.find(func(s *slot) bool { return s.attempt != nil && s.attempt.ID == attempt })
-}
-
-func (c *container) sealing(batch int) *slot {
-	return c.find(func(s *slot) bool { return s.sealing && s.batch.id == batch })
+	m.last = nil
+	m.do(Finish{Outcome: outcome})
 }

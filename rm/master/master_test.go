@@ -11,6 +11,7 @@ import (
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm"
+	"github.com/ringmr/ringmr/rm/journal"
 )
 
 func describeActions(actions []Action) string {
@@ -21,6 +22,10 @@ func describeActions(actions []Action) string {
 		case Send:
 			if assign, ok := a.Message.(wire.Assign); ok {
 				line = fmt.Sprintf("%d runs %s as %d", a.Container, assign.Attempt.Task.Pieces[0].Data, assign.Attempt.ID)
+			}
+		case Record:
+			if line = "Commit"; len(a.Files) == 0 {
+				continue
 			}
 		case Finish:
 			line = fmt.Sprint("Finish ", a.Err)
@@ -36,7 +41,9 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 	done := func(container, attempt int) Event {
 		return Heard{container, wire.Done{Attempt: attempt, Result: task.Result{Files: make([]output.Staged, 1), Counters: counter.Set{"n": 1}}}}
 	}
-	m := New(Config{Job: "job", Attempts: 2})
+	second := stage
+	second.ID = 2
+	m := New(Config{Job: "job", Attempts: 2}, &journal.Past{})
 	for _, step := range []struct {
 		event Event
 		want  string
@@ -46,20 +53,23 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 		{Granted{rm.Container{ID: 2, Node: "b", Resources: rm.Resources{CPUs: 1, Memory: 100}}}, ""},
 		{Heard{1, wire.Ready{Slots: 1}}, ""},
 		{Heard{2, wire.Ready{Slots: 1}}, "1 runs z as 1, 2 runs x as 2"},
-		{done(1, 1), "1 runs y as 3"},
+		{done(1, 1), "1 runs y as 4"},
 		{done(1, 1), ""},
 		{Heard{1, wire.Synced{Attempt: 1}}, "Commit"},
 		{Heard{1, wire.Synced{Attempt: 1}}, ""},
 		{done(2, 2), ""},
-		{done(1, 3), ""},
-		{Heard{2, wire.Synced{Attempt: 2}}, "Commit"},
-		{Heard{1, wire.Synced{Attempt: 3}}, "Commit, Finish <nil>"},
-		{Submit{[]plan.Stage{stage}}, "1 runs z as 4, 2 runs x as 5"},
-		{done(2, 5), "2 runs y as 6"},
 		{done(1, 4), ""},
-		{done(2, 6), ""},
-		{Heard{2, wire.Synced{Attempt: 5, Error: "no space"}}, "Log, 1 runs x as 7"},
-		{Heard{1, wire.Failed{Attempt: 7, Error: "boom"}}, "Finish task 0 of stage 1 (map) on a failed: boom\n(that was the last of 2 attempts)"},
+		{Heard{2, wire.Synced{Attempt: 2}}, "Commit"},
+		{Heard{1, wire.Synced{Attempt: 4}}, "Commit, Finish <nil>"},
+		{Submit{[]plan.Stage{second}}, "1 runs z as 7, 2 runs x as 8"},
+		{done(2, 8), "2 runs y as 10"},
+		{done(1, 7), ""},
+		{done(2, 10), ""},
+		{Heard{2, wire.Synced{Attempt: 8, Error: "no space"}}, "Log, 1 runs x as 13"},
+		{Heard{1, wire.Failed{Attempt: 13, Error: "boom"}}, ""},
+		{Heard{1, wire.Synced{Attempt: 7}}, "Commit"},
+		{Heard{2, wire.Synced{Attempt: 10}}, "Commit"},
+		{Tick{}, "Finish task 0 of stage 2 (map) on a failed: boom\n(that was the last of 2 attempts)"},
 		{Lost{Container: 1}, ""},
 	} {
 		if got := describeActions(m.Step(step.event)); got != step.want {

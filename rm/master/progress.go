@@ -22,7 +22,7 @@ func (m *Master) Progress() (Progress, bool) {
 	}
 	p := Progress{Stage: s.Name(), Done: s.done, Tasks: len(s.work.Tasks), Fraction: s.doneWeight, Status: s.status}
 	for _, slot := range m.slots {
-		if slot.attempt != nil && !slot.void {
+		if slot.busy() && slot.twin == nil {
 			p.Fraction += slot.progress * s.weight(slot.attempt.Task)
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
@@ -13,166 +16,200 @@ import (
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/rm/journal"
 )
 
-// ledger is some work that is done, with what it takes to undo it.
-type ledger struct {
+// result is some tasks that are done, with what it takes to undo them. Where a thread
+// mixes the output of its tasks, it is a batch of them; otherwise it is one.
+type result struct {
+	id              int
 	tasks, attempts []int
 	counters        counter.Set
+	files           []output.Staged
+	records         []byte
+	digest          uint64
+	took            time.Duration
+	weight          float64
+	// input and bytes are what it has read, and what it holds.
+	input, bytes int64
+	opened       int
+
+	// A result is settled once it is sealed and its files are synced. Only then is it committed.
+	sealed, settled bool
+	unsynced        int
+
+	// holder has the output or, before the result is settled, is making it.
+	holder    *container
+	saved     *journal.Saved
+	saving    bool
+	shards    *shards
+	restoring bool
 }
 
-func (l *ledger) add(other ledger) {
-	if l.counters == nil {
-		l.counters = counter.Set{}
+func (m *Master) open(s *stage, c *container) *result {
+	r := &result{id: m.newID(), counters: counter.Set{}, holder: c, opened: m.ticks}
+	s.results[r.id], s.unsettled = r, s.unsettled+1
+	return r
+}
+
+// credit adds to a result.
+func (m *Master) credit(s *stage, r *result, tasks []int, made task.Result) {
+	for _, t := range tasks {
+		weight := s.weight(s.work.Tasks[t])
+		r.weight, r.input, s.doneWeight = r.weight+weight, r.input+s.work.Tasks[t].Bytes, s.doneWeight+weight
 	}
-	l.tasks, l.attempts = append(l.tasks, other.tasks...), append(l.attempts, other.attempts...)
-	l.counters.Merge(other.counters)
+	r.tasks, r.files, r.records, r.took = append(r.tasks, tasks...), append(r.files, made.Files...), append(r.records, made.Records...), r.took+made.Took
+	s.done, s.recordBytes, s.took = s.done+len(tasks), s.recordBytes+len(made.Records), s.took+made.Took
+	r.counters.Merge(made.Counters)
+	m.Counters.Merge(made.Counters)
 }
 
-// batch is the tasks whose output a thread has mixed, and so are lost together.
-type batch struct {
-	ledger
-	id, opened int
-}
-
-// holding is the sealed output of a stage in one container.
-type holding struct {
-	ledger
-	batches []int
-	sizes   []kvbuffer.Size
-}
-
-// fileSet is an attempt's files. Its ledger is empty if the attempt is in a batch.
-type fileSet struct {
-	ledger
-	writer    *container
-	files     []output.Staged
-	committed bool
+// undo takes back a result, with its counts and files, and queues its tasks again.
+func (m *Master) undo(s *stage, r *result) {
+	delete(s.results, r.id)
+	for name, n := range r.counters {
+		m.Counters[name] -= n
+	}
+	s.done, s.doneWeight, s.recordBytes, s.took = s.done-len(r.tasks), s.doneWeight-r.weight, s.recordBytes-len(r.records), s.took-r.took
+	if r.holder = nil; r.settled {
+		m.record(s, Record{Entry: journal.Entry{Undo: r.id}})
+		m.do(Discard{r.files})
+	} else {
+		s.unsettled--
+	}
+	if m.reopen(s); s.round == nil {
+		return
+	}
+	for _, attempt := range r.attempts {
+		delete(s.syncing, attempt)
+	}
+	for _, t := range r.tasks {
+		s.pending.putBack(t)
+		s.tries[t]++
+	}
+	s.changed = true
 }
 
 // release frees a slot whose answer was of no interest.
 func (m *Master) release(slot *slot) {
-	slot.attempt, slot.batch, slot.sealing, slot.void = nil, nil, false, false
+	slot.attempt, slot.batch, slot.sealing, slot.void = nil, nil, 0, false
 	m.employ(slot, false)
 }
 
-func (m *Master) done(slot *slot, result task.Result) {
+func (m *Master) done(slot *slot, made task.Result) {
 	if slot.void {
 		m.release(slot)
 		return
 	}
-	s, a, host := m.current, slot.attempt, slot.container.Node
-	slot.attempt, s.running, s.done, s.doneWeight = nil, s.running-1, s.done+1, s.doneWeight+s.weight(a.Task)
-	if err := m.accept(result); err != nil {
-		m.fail(err)
+	s, a, c := m.current, slot.attempt, slot.container
+	if twin := slot.twin; twin != nil {
+		if twin.started < slot.started {
+			m.clock(twin, time.Duration(m.ticks-twin.started)*TickPeriod)
+		}
+		m.dismiss(twin)
+	}
+	m.clock(slot, made.Took)
+	r := slot.batch
+	if slot.attempt, s.running = nil, s.running-1; r == nil {
+		r = m.open(s, c)
+		r.sealed, r.digest = true, xxh3.Hash(made.Records)
+	}
+	m.credit(s, r, []int{slot.task}, made)
+	if r.attempts, r.bytes = append(r.attempts, a.ID), made.BatchBytes; len(made.Files) > 0 {
+		s.syncing[a.ID], r.unsynced = r, r.unsynced+1
+	}
+	if err := m.check(s, made); err != nil {
+		m.discard(s, r)
+		m.halt(err)
 		return
 	}
-	if s.Sink == plan.ToDriver {
-		s.recordBytes += len(result.Records) - len(s.records[a.Task.Index])
-		if s.records[a.Task.Index] = result.Records; s.recordBytes > task.MaxCollected {
-			m.fail(task.ErrTooMuchCollected)
-			return
-		}
-	}
-	book := &s.settled
-	if len(result.Files) > 0 {
-		s.files[a.ID], s.unsynced = &fileSet{writer: slot.container, files: result.Files}, s.unsynced+1
-		book = &s.files[a.ID].ledger
-	}
-	if slot.batch != nil {
-		book = &slot.batch.ledger
-	}
-	book.add(ledger{[]int{slot.task}, []int{a.ID}, result.Counters})
-	if result.Counters[counter.FailedTasks] == 0 {
-		m.strike(s.failures[slot.task], host)
+	if made.Counters[counter.FailedTasks] == 0 {
+		m.strike(s.failures[slot.task], c.Node)
 	}
 	delete(s.failures, slot.task)
+	s.changed = s.changed || s.suspects[slot.task]
+	m.settle(s, r)
 	m.employ(slot, false)
 }
 
-// strike counts against the hosts on which a task failed that has succeeded on another.
-func (m *Master) strike(failedOn []string, succeededOn string) {
-	for _, host := range slices.Compact(slices.Sorted(slices.Values(failedOn))) {
-		if host == succeededOn {
-			continue
-		}
-		if m.record.strikes[host]++; m.record.strikes[host] == maxStrikes {
-			m.do(Warn{fmt.Sprintf("%s gets no more tasks, as %d that failed there have succeeded elsewhere", host, maxStrikes)})
-			m.chooseHosts()
-		}
+// discard undoes a result that may still be a slot's batch.
+func (m *Master) discard(s *stage, r *result) {
+	if slot := r.holder.find(func(slot *slot) bool { return slot.batch == r }); slot != nil {
+		m.dismiss(slot)
+	} else {
+		m.undo(s, r)
 	}
 }
 
-// accept adds a result's counts, and applies the checks that span tasks.
-func (m *Master) accept(result task.Result) (err error) {
-	m.Counters.Merge(result.Counters)
-	for _, a := range m.config.Allowances {
-		err = cmp.Or(err, a.Check(m.Counters[a.Counter], errors.New(result.Fault)))
+// check applies the checks that span tasks.
+func (m *Master) check(s *stage, made task.Result) (err error) {
+	if s.recordBytes > task.MaxCollected {
+		return task.ErrTooMuchCollected
 	}
-	for _, input := range slices.Sorted(maps.Keys(result.Headers)) {
-		err = cmp.Or(err, m.headers.Agree(input, result.Headers[input]))
+	for _, a := range m.config.Allowances {
+		err = cmp.Or(err, a.Check(m.Counters[a.Counter], errors.New(made.Fault)))
+	}
+	for _, input := range slices.Sorted(maps.Keys(made.Headers)) {
+		h := made.Headers[input]
+		if _, known := m.headers[input]; !known {
+			m.do(Record{Entry: journal.Entry{Header: &journal.Header{Input: input, Row: h.Row, File: h.File}}})
+		}
+		err = cmp.Or(err, m.headers.Agree(input, h))
 	}
 	return err
 }
 
-func (m *Master) synced(message wire.Synced) {
+func (m *Master) synced(c *container, message wire.Synced) {
 	s := m.current
-	if s == nil || s.files[message.Attempt] == nil || s.files[message.Attempt].committed {
+	if s == nil || s.syncing[message.Attempt] == nil {
 		return
 	}
-	set := s.files[message.Attempt]
-	if message.Error == "" {
-		set.committed, s.unsynced = true, s.unsynced-1
-		s.settled.add(set.ledger)
-		m.do(Commit{set.files})
+	r := s.syncing[message.Attempt]
+	if delete(s.syncing, message.Attempt); message.Error == "" {
+		r.unsynced--
+		m.settle(s, r)
 		return
 	}
-	problem := fmt.Sprintf("writing the output on %s failed: %s", set.writer.Node, message.Error)
-	if len(set.tasks) == 0 { // its task cannot be taken out of its batch
-		m.fail(errors.New(problem))
-		return
-	}
-	m.undo(s, set.ledger)
-	m.charge(set.tasks[0], set.writer.Node, problem)
+	m.discard(s, r)
+	m.charge(r.tasks[slices.Index(r.attempts, message.Attempt)], c.Node, fmt.Sprintf("writing the output on %s failed: %s", c.Node, message.Error))
 }
 
-func (m *Master) sealed(slot *slot, message wire.Sealed) {
+func (m *Master) sealed(slot *slot, batch task.Batch) {
 	if slot.void {
 		m.release(slot)
 		return
 	}
-	s, c, b := m.current, slot.container, slot.batch
-	slot.batch, slot.sealing, s.open = nil, false, s.open-1
-	if s.holdings[c] == nil {
-		s.holdings[c] = &holding{sizes: make([]kvbuffer.Size, len(message.Sizes))}
+	s, r := m.current, slot.batch
+	slot.batch, slot.sealing, r.bytes = nil, 0, 0
+	if s.sizes == nil {
+		s.sizes = make([]kvbuffer.Size, len(batch.Sizes))
 	}
-	h := s.holdings[c]
-	h.batches = append(h.batches, b.id)
-	h.add(b.ledger)
-	h.counters.Merge(message.Counters)
-	m.Counters.Merge(message.Counters)
-	for i, size := range message.Sizes {
-		h.sizes[i].Add(size)
+	for i, size := range batch.Sizes {
+		if r.bytes += size.Bytes; s.Sink == plan.ToStore && size.Records > 0 {
+			s.sizes[i] = size
+		} else {
+			s.sizes[i].Add(size)
+		}
+	}
+	if r.restoring {
+		m.restored(s, r, slot.container)
+	} else {
+		r.sealed, r.digest = true, batch.Digest
+		m.credit(s, r, nil, task.Result{Counters: batch.Counters})
+		m.settle(s, r)
 	}
 	m.employ(slot, false)
 }
 
-// undo takes back some work, with its counts and files, and queues its tasks again.
-func (m *Master) undo(s *stage, l ledger) {
-	for name, n := range l.counters {
-		m.Counters[name] -= n
+func (m *Master) settle(s *stage, r *result) {
+	if !r.sealed || r.unsynced > 0 {
+		return
 	}
-	for _, attempt := range l.attempts {
-		if set := s.files[attempt]; set != nil && set.committed {
-			m.do(Discard{set.files})
-		} else if set != nil {
-			s.unsynced--
-		}
-		delete(s.files, attempt)
+	r.settled, s.unsettled = true, s.unsettled-1
+	entry := journal.Entry{Result: &journal.Result{ID: r.id, Tasks: r.tasks, Took: r.took, Counters: r.counters, Digest: r.digest, Records: r.records}}
+	if m.record(s, Record{entry, r.files, !s.HoldsOutput()}); s.HoldsOutput() {
+		m.protect(s, r)
+	} else {
+		r.holder = nil
 	}
-	for _, t := range l.tasks {
-		s.done, s.doneWeight = s.done-1, s.doneWeight-s.weight(s.work.Tasks[t])
-		s.pending.putBack(t)
-	}
-	s.changed = true
 }

@@ -1,15 +1,17 @@
 package master
 
 import (
-	"bytes"
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/rm/journal"
 )
 
 // sampleTicks is how long the first sample waits for the rest. A slow task, or
@@ -22,63 +24,110 @@ const requestsPerHost = 8
 // stage is the state of a stage. Tasks are known by their position in work.
 type stage struct {
 	plan.Stage
-	shape string
-	work  *plan.Work // nil until it starts
-	// failures has the hosts on which each task has failed.
+	shape          string
+	reads, readers []*stage
+
+	work    *plan.Work // nil until it first starts
+	cuts    *bucket.Cuts
+	results map[int]*result
+	// These sum up the results.
+	done, unsettled, recordBytes int
+	doneWeight                   float64
+	took                         time.Duration
+	// sizes errs on the high side once output has been lost.
+	sizes []kvbuffer.Size
+
+	// finished means that all tasks have counted since any was last undone.
+	finished bool
+	// read describes the output that other stages have been given, if they have.
+	read *journal.Finish
+	// hold is set while all the output is on the hosts.
+	hold *wire.Hold
+	// released means that no later stage will read the output, and delivered that the driver has.
+	released, delivered bool
+	// upstream is the time that it would take to make its input again.
+	upstream   time.Duration
+	protecting int
+
+	*round
+}
+
+// round is the state of a stage from its start to its end. One that is set aside keeps it.
+type round struct {
+	pending *backlog
+	// absent has the results that wait to be restored.
+	absent  []*result
+	syncing map[int]*result // by attempt
+	running int
+
+	// failures has the hosts on which each task has failed, and tries how often it was given up.
 	failures map[int][]string
 	tries    map[int]int
-	pending  *backlog
-	usable   map[string]int // how many slots of each host may work
-	// changed means that an idle slot may find something to do.
-	changed bool
-
-	running, open int // attempts, and batches not yet sealed
-	done          int
-	doneWeight    float64
-	status        string
+	// suspects were running in a container that crashed, and now run alone.
+	suspects map[int]bool
+	// hunger is the memory that a task has turned out to need.
+	hunger int64
 	// batchLimit bounds a batch's tasks once failures have cost some.
 	batchLimit int
 
-	// Work that is done is in one ledger: a slot's batch, a holding, a file set's, or settled.
-	holdings map[*container]*holding
-	files    map[int]*fileSet // by attempt
-	unsynced int
-	settled  ledger
+	usable map[string]int // how many slots of each host may work
+	// changed means that an idle slot may find something to do, and waitsForTick that it may later.
+	changed, waitsForTick bool
+	started, pausedUntil  int
+	status                string
 
-	samples     []plan.Sample
-	sampleWait  int
-	cuts        *bucket.Cuts
-	output      *plan.Held
-	records     [][]byte // by task index
-	recordBytes int
-	// read means that a finished stage has used the output.
-	read bool
+	samples    []plan.Sample
+	sampleWait int
 }
 
-func newStage(planned plan.Stage) *stage {
-	return &stage{
-		Stage: planned, shape: planned.Shape(), batchLimit: math.MaxInt,
-		failures: map[int][]string{}, tries: map[int]int{}, holdings: map[*container]*holding{}, files: map[int]*fileSet{},
+func (s *stage) ordered() []*result {
+	return slices.SortedFunc(maps.Values(s.results), func(a, b *result) int { return a.id - b.id })
+}
+
+func (s *stage) complete() bool {
+	return s.done == len(s.work.Tasks) && s.unsettled == 0 && len(s.absent) == 0 && s.running == 0
+}
+
+func (s *stage) digest() (sum uint64) {
+	for _, r := range s.results {
+		sum += r.digest
 	}
+	return sum
 }
 
-func (s *stage) complete() bool { return s.done == len(s.work.Tasks) && s.open == 0 && s.unsynced == 0 }
+func (s *stage) buckets() int {
+	if s.cuts != nil {
+		return s.cuts.Buckets()
+	}
+	return s.work.Buckets
+}
 
-// startStage starts a stage, or goes back to one that has lost some output.
+// startStage starts a stage, or goes back to one that lacks some output.
 func (m *Master) startStage(s *stage) {
-	for _, id := range s.Drop {
-		delete(m.context.Held, id)
-		m.held = slices.DeleteFunc(m.held, func(h *stage) bool { return h.ID == id })
-		m.broadcast(wire.Drop{Stage: id})
+	if s.work != nil {
+		m.mend(s)
 	}
-	if s.Drop = nil; s.work == nil {
-		s.work = new(m.context.Cut(s.Stage))
-		s.pending, s.records, s.recordBytes = newBacklog(s.work.Tasks), nil, 0
-		if s.Sink == plan.ToDriver {
-			s.records = make([][]byte, len(s.work.Tasks))
+	// Unless something depends on the old tasks, they are cut for today's hosts.
+	if len(s.results) == 0 && s.read == nil && s.round == nil {
+		s.work, s.cuts, s.sizes = new(m.context.Cut(s.Stage)), nil, nil
+		m.record(s, Record{Entry: journal.Entry{Plan: journal.NewPlan(s.Stage, s.work)}})
+	}
+	if s.round == nil {
+		s.round = &round{
+			pending: newBacklog(s.work.Tasks), batchLimit: math.MaxInt, started: m.ticks,
+			syncing: map[int]*result{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{},
 		}
+		for _, r := range s.results {
+			for _, t := range r.tasks {
+				s.pending.remove(t)
+			}
+		}
+		m.mend(s)
 	}
-	if m.current = s; s.cuts != nil {
+	if s.HoldsOutput() && !slices.Contains(m.live, s) {
+		m.live = append(m.live, s)
+	}
+	if m.current, s.upstream = s, s.upstreamRisk(); s.cuts != nil {
 		m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 	}
 	m.chooseHosts()
@@ -104,6 +153,7 @@ func (m *Master) awaitSamples() {
 func (m *Master) cut() {
 	s := m.current
 	s.cuts, s.samples = new(plan.ChooseCuts(s.Stage, s.samples, s.work.Bytes, m.context.Slots, m.maxBuckets)), nil
+	m.record(s, Record{Entry: journal.Entry{Cuts: new(journal.Cuts(*s.cuts))}})
 	m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 }
 
@@ -112,50 +162,41 @@ func (m *Master) endStage() {
 	if s.Sink == plan.ToShuffle && s.cuts == nil {
 		m.cut() // there was no input
 	}
-	for _, earlier := range m.held {
-		earlier.read = earlier.read || slices.ContainsFunc(s.Legs, func(l plan.Leg) bool { return l.From == earlier.ID })
+	m.current, m.stale, s.round = nil, true, nil
+	now := &journal.Finish{Digest: s.digest()}
+	if s.read != nil && s.read.Digest != now.Digest && !m.disown(s) {
+		return
 	}
-	switch {
-	case s.HoldsOutput():
-		s.output = m.sumUp(s)
-		m.context.Held[s.ID], m.held = s.output, append(m.held, s)
-		m.broadcast(m.hold(s))
-	case s.Sink == plan.ToDriver:
-		m.outcome.Records, m.collected = bytes.Join(s.records, nil), true
-		m.broadcast(wire.Collected{Records: m.outcome.Records})
-	default:
-		m.outcome.Attempts[s.ID] = s.settled.attempts
+	s.finished, s.read = true, now
+	m.record(s, Record{Entry: journal.Entry{Finish: now}})
+	if s.HoldsOutput() {
+		s.hold = m.sumUp(s)
+		m.context.Held[s.ID] = s.hold.Held
+		m.broadcast(*s.hold)
+		m.sweepSaved(s)
 	}
-	m.current = nil
 }
 
-func (m *Master) sumUp(s *stage) *plan.Held {
-	held, buckets := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, s.work.Buckets)}, s.work.Buckets
-	if s.cuts != nil {
-		held.Cuts, buckets = *s.cuts, s.cuts.Buckets()
+func (m *Master) sumUp(s *stage) *wire.Hold {
+	held := &plan.Held{Parts: s.Parts, Total: s.Total, Homes: make([]string, s.work.Buckets), Sizes: make([]kvbuffer.Size, s.buckets())}
+	if copy(held.Sizes, s.sizes); s.cuts != nil {
+		held.Cuts = *s.cuts
 	}
-	held.Sizes = make([]kvbuffer.Size, buckets)
-	var spills int64
-	for c, h := range s.holdings {
-		spills += h.counters[counter.Spills]
-		for i, size := range h.sizes[:min(len(h.sizes), buckets)] {
-			if held.Sizes[i].Add(size); s.Sink == plan.ToStore && size.Records > 0 {
-				held.Homes[i] = c.Node
+	batches, spills := map[*container][]int{}, 0
+	for _, r := range s.ordered() {
+		batches[r.holder], spills = append(batches[r.holder], r.id), spills+int(r.counters[counter.Spills])
+		for _, t := range r.tasks {
+			for _, p := range s.work.Tasks[t].Pieces {
+				if s.Sink == plan.ToStore {
+					held.Homes[p.Bucket] = r.holder.Node
+				}
 			}
 		}
 	}
-	held.Reads = int(spills)/max(len(m.ring), 1) + requestsPerHost*max(len(m.ring)-1, 0)
-	return held
-}
-
-func (m *Master) hold(s *stage) wire.Hold {
-	hold := wire.Hold{Stage: s.ID, Held: s.output}
+	held.Reads = spills/max(len(m.ring), 1) + requestsPerHost*max(len(m.ring)-1, 0)
+	hold := &wire.Hold{Stage: s.ID, Held: held}
 	for _, c := range m.ring {
-		holder := wire.Holder{Container: c.ID, Host: c.Node, Address: c.address}
-		if h := s.holdings[c]; h != nil {
-			holder.Batches = h.batches
-		}
-		hold.Ring = append(hold.Ring, holder)
+		hold.Ring = append(hold.Ring, wire.Holder{Container: c.ID, Host: c.Node, Address: c.address, Batches: batches[c]})
 	}
 	return hold
 }

@@ -84,7 +84,7 @@ func (d driverSide) Execute(stages []*task.Stage) (task.Outcome, error) {
 	d.runner.Define(stages)
 	for _, s := range stages {
 		for _, id := range s.Drop {
-			d.runner.Drop(id, false)
+			d.runner.Drop(id)
 		}
 		d.stage, d.work, d.cuts = s.Stage, d.context.Cut(s.Stage), nil
 		if err := d.runStage(hosts, &outcome); err != nil {
@@ -108,11 +108,10 @@ func (e *engine) runStage(hosts [][]*task.Stage, outcome *task.Outcome) error {
 			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: e.attempts, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys,
 		})
 		if err == nil && s.HoldsOutput() {
-			var sealed []kvbuffer.Size
-			var counters counter.Set
-			sealed, counters, err = e.runner.Seal(0)
-			result.Counters.Merge(counters)
-			sizes, e.batches[s.ID] = append(sizes, sealed), append(e.batches[s.ID], e.attempts)
+			var sealed task.Batch
+			sealed, err = e.runner.Seal(0)
+			result.Counters.Merge(sealed.Counters)
+			sizes, e.batches[s.ID] = append(sizes, sealed.Sizes), append(e.batches[s.ID], e.attempts)
 		}
 		if err == nil {
 			err = e.accept(result)

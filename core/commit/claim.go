@@ -1,0 +1,200 @@
+package commit
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+const (
+	journalName = "journal"
+	aliveName   = "alive"
+	endedPrefix = "ended."
+	// A run on another host is dead once it has missed several beats.
+	beatPeriod = 2 * time.Second
+	lease      = 10 * time.Second
+)
+
+// Verdict is what becomes of a dead run.
+type Verdict int
+
+// The verdicts.
+const (
+	TakeOver Verdict = iota
+	Leave
+	Remove
+)
+
+// runName names a run by its process, or fails if that has ended.
+func runName(host string, pid int) (string, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return "", err
+	}
+	stat, err := process.Stat()
+	if err == nil && stat.State == "Z" {
+		err = os.ErrProcessDone
+	}
+	return fmt.Sprintf("%s.%d.%d", host, pid, stat.Starttime), err
+}
+
+func ownName() (string, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return "", err
+	}
+	return runName(host, os.Getpid())
+}
+
+// fate says whether the named run is known to be alive or known to be dead.
+// Of another host's, neither is known.
+func fate(run string) (host string, alive, dead bool) {
+	parts := strings.Split(run, ".")
+	if len(parts) < 3 {
+		return "", false, strings.HasPrefix(run, endedPrefix)
+	}
+	own, _ := os.Hostname() // without one, no run is this host's
+	if host = strings.Join(parts[:len(parts)-2], "."); host != own {
+		return host, false, false
+	}
+	pid, _ := strconv.Atoi(parts[len(parts)-2])
+	current, err := runName(host, pid)
+	// If /proc cannot be read, the process may be there.
+	dead = err == nil && current != run || errors.Is(err, fs.ErrNotExist) || errors.Is(err, os.ErrProcessDone) || errors.Is(err, syscall.ESRCH)
+	return host, !dead, dead
+}
+
+// beats watches a run for a sign of life. Clocks differ between hosts, so only a change tells.
+func beats(dir string) bool {
+	first, _ := os.ReadFile(filepath.Join(dir, aliveName)) // there is none at first
+	for end := time.Now().Add(lease); time.Now().Before(end); {
+		time.Sleep(beatPeriod / 8)
+		if now, _ := os.ReadFile(filepath.Join(dir, aliveName)); !bytes.Equal(now, first) || !exists(dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Transaction) startBeating() {
+	stop, stopped, path := make(chan struct{}), make(chan struct{}), t.path(aliveName)
+	t.stopBeating = sync.OnceFunc(func() { close(stop); <-stopped })
+	go func() {
+		defer close(stopped)
+		for ticks := time.Tick(beatPeriod); ; {
+			select {
+			case now := <-ticks:
+				_ = os.WriteFile(path, []byte(now.String()), 0o600) // at worst, another run takes over
+			case <-stop:
+				return
+			}
+		}
+	}()
+}
+
+func (t *Transaction) busy(dir string) error {
+	return fmt.Errorf("another run is writing %s (see %s)", t.Path, dir)
+}
+
+// recover puts back an output that a crashed run had moved aside, and removes what dead
+// runs left. It returns the directory of the one to take over, if there is one.
+func (t *Transaction) recover() (previous string, err error) {
+	runs, err := os.ReadDir(t.home())
+	if err != nil && exists(t.home()) {
+		return "", err
+	}
+	for _, run := range runs {
+		dir, verdict := filepath.Join(t.home(), run.Name()), TakeOver
+		if journal := filepath.Join(dir, journalName); !exists(journal) {
+			verdict = Remove
+		} else if t.Wanted != nil {
+			verdict = t.Wanted(journal)
+		}
+		host, alive, dead := fate(run.Name())
+		if !run.IsDir() || t.Direct && !dead && verdict != TakeOver {
+			continue
+		}
+		if !alive && !dead {
+			if t.Waiting != nil {
+				t.Waiting(host)
+			}
+			alive = beats(dir)
+		}
+		switch {
+		case alive && t.Direct:
+			continue
+		case alive:
+			return "", t.busy(dir)
+		}
+		if err := t.putBack(dir); err != nil {
+			return "", err
+		}
+		if verdict == TakeOver && previous == "" {
+			previous = dir
+		} else if verdict != Leave {
+			if err := removeRun(dir); err != nil {
+				return "", err
+			}
+		}
+	}
+	_ = syscall.Rmdir(t.home()) // only if empty
+	return previous, nil
+}
+
+// removeRun removes the journal first, so that no part of a run passes for the whole.
+func removeRun(dir string) error {
+	return errors.Join(os.RemoveAll(filepath.Join(dir, journalName)), os.RemoveAll(dir))
+}
+
+func (t *Transaction) putBack(dir string) error {
+	switch old := filepath.Join(dir, "old"); {
+	case !exists(old):
+		return nil
+	case !exists(filepath.Join(dir, "new")):
+		return removeOld(old)
+	case exists(t.Path):
+		return fmt.Errorf("a run that crashed left the previous output in %s: move or remove it", old)
+	default:
+		return os.Rename(old, t.Path)
+	}
+}
+
+// claim makes the run's directory, from previous if that is not empty.
+func (t *Transaction) claim(previous string) error {
+	self, err := ownName()
+	if err != nil {
+		return err
+	}
+	if t.dir = filepath.Join(t.home(), self); previous != "" {
+		err = cmp.Or(os.Rename(previous, t.dir), os.RemoveAll(t.path(AttemptsDir)))
+	} else {
+		err = os.MkdirAll(t.home(), 0o777)
+	}
+	if err == nil {
+		// The run's directory is private, as the output that it replaces may be.
+		err = cmp.Or(os.MkdirAll(t.Marker(), 0o700), os.MkdirAll(t.path(SavedDir), 0o700), os.MkdirAll(t.path("new"), 0o777))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", t.Path, err)
+	}
+	t.startBeating()
+	// Of two that start at once, the later sees the earlier.
+	runs, err := os.ReadDir(t.home())
+	for _, run := range runs {
+		if _, _, dead := fate(run.Name()); run.IsDir() && run.Name() != self && !dead && !t.Direct {
+			return t.busy(filepath.Join(t.home(), run.Name()))
+		}
+	}
+	return err
+}
