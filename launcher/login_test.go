@@ -93,3 +93,15 @@ func TestNoexecDirectoriesArePassedOver(t *testing.T) {
 	exposed(t, cmd)
 	mustCount(t, cmd, output)
 }
+
+func TestSecondCopyOvertakesAHungTask(t *testing.T) {
+	testbed.StandIn(t, testbed.PlainLogin)
+	dir := t.TempDir()
+	testbed.Write(t, dir, "in", "a\nhang\nb\nc\n")
+	cluster := testbed.Write(t, dir, "cluster.toml", "cpus = 1\nnetwork = 'lo'\n[[host]]\nname = 'a,b'")
+	job := testbed.Write(t, dir, "job.toml", "job = 'misbehave'\ninput = 'in'\noutput = 'out'\nsplit_size = 2")
+	counters := testbed.Counters(t, exec.Command("mrlaunch", cluster, job))
+	if got := strings.Join(testbed.Parts(t, dir+"/out"), ""); got != "a\nhang\nb\nc\n" || counters["speculative_attempts"] == 0 || counters["input_records"] != 4 {
+		t.Errorf("got %q and %v", got, counters)
+	}
+}

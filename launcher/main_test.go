@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -73,6 +74,10 @@ func misbehave(p *mr.Plan) error {
 			os.Exit(7)
 		case "fail":
 			return errors.New("\x1b]0;" + rest)
+		case "hang":
+			if os.Mkdir(p.Path("hung"), 0o700) == nil {
+				time.Sleep(time.Hour)
+			}
 		case "signal":
 			_ = syscall.Kill(os.Getppid(), syscall.SIGTERM)
 			<-t.Context().Done()

@@ -1,12 +1,10 @@
 package node
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -43,7 +41,7 @@ type container struct {
 }
 
 func (d *daemon) start(m wire.Start) {
-	m.Net, m.Scratch, m.WorkDir = d.net, d.scratch, filepath.Join(d.scratch[0].Path, "ringmr-"+rand.Text())
+	m.Net, m.Scratch, m.WorkDir = d.net, d.scratch, d.workDir()
 	printed := &printer{link: d.link}
 	cmd := &exec.Cmd{
 		// The same binary, even if its file has been replaced.

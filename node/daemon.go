@@ -116,6 +116,7 @@ func (d *daemon) configure(c wire.Configure) wire.Message {
 		return wire.Refused{Key: "scratch", Problem: err.Error()}
 	}
 	d.scratch = dirs
+	d.running.Go(func() { clearAfterDead(dirs[0].Path) })
 	if registered.Memory -= ownMemory + registered.Memory/64; inMemory {
 		registered.Memory -= forScratch
 	}

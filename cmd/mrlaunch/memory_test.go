@@ -96,3 +96,16 @@ func hashParts(t *testing.T, output string) uint64 {
 	}, nil))
 	return hash.Sum64()
 }
+
+func TestGreedyCommands(t *testing.T) {
+	testbed.NeedPrograms(t, "python3")
+	binary, dir := testbed.Build(t, "cmd/mrlaunch"), t.TempDir()
+	launch := func(mebibytes string) *exec.Cmd {
+		return exec.Command(binary, os.DevNull, "--overwrite", "--set=input="+testbed.Write(t, dir, "in", "a\nb\n"), "--set=output="+dir+"/out", "--set=lines_per_task=1",
+			"--set=memory=200MiB", "--set=cpus=2", "--set=attempts=1", `--set=mapper=python3 -c 'import time; a = b"x" * (`+mebibytes+` << 20); time.sleep(2)'; cat`)
+	}
+	_, stderr := testbed.Run(t, launch("110"))
+	mustSay(t, stderr, "now run 1 at a time")
+	_, stderr = testbed.Expect(t, 1, launch("250"))
+	mustSay(t, stderr, "where it may use 181 MiB: raise `memory`")
+}

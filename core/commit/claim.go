@@ -5,16 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
+	"github.com/ringmr/ringmr/core/proc"
 )
 
 const (
@@ -36,43 +34,13 @@ const (
 	Remove
 )
 
-// runName names a run by its process, or fails if that has ended.
-func runName(host string, pid int) (string, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return "", err
-	}
-	stat, err := process.Stat()
-	if err == nil && stat.State == "Z" {
-		err = os.ErrProcessDone
-	}
-	return fmt.Sprintf("%s.%d.%d", host, pid, stat.Starttime), err
-}
-
-func ownName() (string, error) {
-	host, err := os.Hostname()
-	if err != nil {
-		return "", err
-	}
-	return runName(host, os.Getpid())
-}
-
 // fate says whether the named run is known to be alive or known to be dead.
 // Of another host's, neither is known.
 func fate(run string) (host string, alive, dead bool) {
-	parts := strings.Split(run, ".")
-	if len(parts) < 3 {
-		return "", false, strings.HasPrefix(run, endedPrefix)
+	if strings.HasPrefix(run, endedPrefix) && strings.Count(run, ".") == 1 {
+		return "", false, true
 	}
-	own, _ := os.Hostname() // without one, no run is this host's
-	if host = strings.Join(parts[:len(parts)-2], "."); host != own {
-		return host, false, false
-	}
-	pid, _ := strconv.Atoi(parts[len(parts)-2])
-	current, err := runName(host, pid)
-	// If /proc cannot be read, the process may be there.
-	dead = err == nil && current != run || errors.Is(err, fs.ErrNotExist) || errors.Is(err, os.ErrProcessDone) || errors.Is(err, syscall.ESRCH)
-	return host, !dead, dead
+	return proc.Fate(run)
 }
 
 // beats watches a run for a sign of life. Clocks differ between hosts, so only a change tells.
@@ -172,7 +140,7 @@ func (t *Transaction) putBack(dir string) error {
 
 // claim makes the run's directory, from previous if that is not empty.
 func (t *Transaction) claim(previous string) error {
-	self, err := ownName()
+	self, err := proc.OwnName()
 	if err != nil {
 		return err
 	}

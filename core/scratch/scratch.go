@@ -64,6 +64,9 @@ func (f *File) Append(p []byte) error {
 		dir = f.extents[n-1].dir
 	}
 	var problems []string
+	for _, earlier := range f.space.dirs[:dir] {
+		problems = append(problems, earlier.Path)
+	}
 	for ; dir < len(f.space.dirs); dir++ {
 		err, d := f.appendIn(dir, p), f.space.dirs[dir]
 		if err == nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,39 @@ func TestDirectoriesFillInOrderAndDamageShows(t *testing.T) {
 	if _, err := read(5); !errors.Is(err, ErrCorrupt) {
 		t.Errorf("damage gave %v", err)
 	}
-	if _, err := write(); err == nil || !strings.Contains(err.Error(), "cannot write scratch for scratch files in "+first) {
+	if _, err := write(); err == nil || !strings.Contains(err.Error(), "cannot write scratch files in "+first) {
 		t.Errorf("a full space gave %v", err)
 	}
+}
+
+// FuzzSpill damages a spill on disk. What is read of it must be right, or an error.
+func FuzzSpill(f *testing.F) {
+	f.Add([]byte{0, 200, 3, 90}, uint32(5000), []byte{1})
+	f.Fuzz(func(t *testing.T, sizes []byte, at uint32, noise []byte) {
+		sizes = sizes[:min(len(sizes), 20)]
+		content := func(bucket int) []byte {
+			return bytes.Repeat([]byte{byte(bucket), sizes[bucket]}, 20*int(sizes[bucket]))
+		}
+		sound, damaged := NewFile(scratch.NewSpace(scratch.Dir{Path: os.TempDir()})), NewFile(scratch.NewSpace(scratch.Dir{Path: os.TempDir()}))
+		defer sound.Close()
+		defer damaged.Close()
+		s, err := sound.WriteSpill(len(sizes), func(bucket int, w io.Writer) error { _, err := w.Write(content(bucket)); return err })
+		testbed.Must(t, err)
+		image := make([]byte, sound.file.Size())
+		testbed.Must(t, sound.file.ReadFull(image, 0))
+		before := slices.Clone(image)
+		copy(image[int(at)%len(image):], noise)
+		testbed.Must(t, damaged.file.Append(image))
+		s.file = damaged
+		for bucket := range sizes {
+			var got []byte
+			r, err := s.Open(bucket, bucket+1, 0)
+			if err == nil {
+				got, err = io.ReadAll(r)
+			}
+			if err == nil && !bytes.Equal(got, content(bucket)) || err != nil && (bytes.Equal(image, before) || !errors.Is(err, ErrCorrupt)) {
+				t.Fatalf("bucket %d: %d bytes, and %v", bucket, len(got), err)
+			}
+		}
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
@@ -20,6 +21,9 @@ import (
 
 // launcherName is that of the launcher's host, where it is not in the inventory.
 const launcherName = "the launcher"
+
+// stopPatience is how long a daemon has to stop its containers.
+const stopPatience = 4 * time.Second
 
 // host is a running daemon.
 type host struct {
@@ -196,6 +200,9 @@ func (c *Cluster) stop(handle func(event)) {
 	for _, h := range append(slices.Clip(c.workers), c.own) {
 		if h != nil {
 			h.link.Close()
+		}
+		if h != nil && h.session != nil { // it may have frozen since its last task
+			defer time.AfterFunc(stopPatience, h.session.Kill).Stop()
 		}
 	}
 	go func() {

@@ -85,3 +85,16 @@ func FuzzFrames(f *testing.F) {
 		}
 	})
 }
+
+type endless struct {
+	io.Reader
+	io.WriteCloser
+}
+
+func TestEndlessRequestIsCutOff(t *testing.T) {
+	// A gob of a gigabyte.
+	stream := &io.LimitedReader{R: io.MultiReader(bytes.NewReader([]byte{0xfc, 0x3f, 0, 0, 0}), rand.NewChaCha8([32]byte{})), N: 1 << 30}
+	if (Server{}).Serve(endless{Reader: stream}); 1<<30-stream.N > maxRequest {
+		t.Errorf("%d bytes were read", 1<<30-stream.N)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"math"
 
 	"github.com/ringmr/ringmr/net/transport"
 )
@@ -39,16 +40,24 @@ type Server struct {
 	Upload func(name string) (io.WriteCloser, error)
 }
 
+// maxRequest has room for millions of batches.
+const maxRequest = 16 << 20
+
 var errNotServed = errors.New("that is not served here")
 
 // Serve answers requests until the stream ends.
 func (s Server) Serve(stream transport.Stream) {
-	in := bufio.NewReader(stream)
+	limited := &io.LimitedReader{R: stream}
+	in := bufio.NewReader(limited)
 	requests, out := gob.NewDecoder(in), &frameWriter{stream: stream}
 	for {
 		var r request
-		if requests.Decode(&r) != nil || s.answer(r, in, out) != nil {
+		limited.N = maxRequest
+		if requests.Decode(&r) != nil {
 			return // the client finds the stream closed
+		}
+		if limited.N = math.MaxInt64; s.answer(r, in, out) != nil {
+			return
 		}
 	}
 }

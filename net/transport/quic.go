@@ -2,10 +2,12 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/quic-go/quic-go"
 )
@@ -16,10 +18,11 @@ const maxStreams = 1 << 16
 // quicCarrier keeps one connection to each peer.
 type quicCarrier struct {
 	common
-	socket    *net.UDPConn
-	transport *quic.Transport
-	config    *quic.Config
-	peers     sync.Map // by Key: *quicPeer
+	socket     *net.UDPConn
+	transport  *quic.Transport
+	config     *quic.Config
+	handshakes atomic.Int32
+	peers      sync.Map // by Key: *quicPeer
 }
 
 type quicPeer struct {
@@ -51,6 +54,7 @@ func listenQUIC(c common, bind netip.Addr, window int) (carrier, error) {
 		// Streams fetched ahead sit unread, and must never hold up the one being read.
 		InitialConnectionReceiveWindow: uint64(window) * maxStreams, MaxConnectionReceiveWindow: uint64(window) * maxStreams,
 	}}
+	q.transport.ConnContext = q.admit
 	listener, err := q.transport.Listen(c.tls, q.config)
 	if err != nil {
 		_ = socket.Close()
@@ -62,10 +66,24 @@ func listenQUIC(c common, bind netip.Addr, window int) (carrier, error) {
 			if err != nil {
 				return
 			}
+			conn.Context().Value(handshakeKey{}).(func())()
 			c.serving.Go(func() { q.acceptStreams(conn) })
 		}
 	})
 	return q, nil
+}
+
+type handshakeKey struct{}
+
+// admit refuses a handshake while too many are under way. A member then turns to TCP.
+func (q *quicCarrier) admit(ctx context.Context, _ *quic.ClientInfo) (context.Context, error) {
+	ended := sync.OnceFunc(func() { q.handshakes.Add(-1) })
+	if q.handshakes.Add(1) > maxHandshakes/8 { // each takes more memory than one over TCP
+		ended()
+		return nil, errors.New("too many handshakes")
+	}
+	context.AfterFunc(ctx, ended)
+	return context.WithValue(ctx, handshakeKey{}, ended), nil
 }
 
 func hangUp(conn *quic.Conn) { _ = conn.CloseWithError(0, "") }

@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// maxHandshakes bounds what peers that have shown no credentials can tie up.
-const maxHandshakes = 256
-
 var tcpKeepAlive = net.KeepAliveConfig{Enable: true, Idle: keepAlive, Interval: keepAlive, Count: int(idleTimeout / keepAlive)}
 
 // tcpCarrier makes a connection of each stream.
@@ -38,8 +35,9 @@ func listenTCP(c common, bind netip.Addr) (carrier, error) {
 }
 
 func (t *tcpCarrier) accept() {
-	handshakes := make(chan struct{}, maxHandshakes)
-	for {
+	// The oldest gives way, so that idle connections cannot keep a member out.
+	var handshakes [maxHandshakes]context.CancelFunc
+	for n := 0; ; n = (n + 1) % maxHandshakes {
 		conn, err := t.listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
 			return
@@ -47,13 +45,16 @@ func (t *tcpCarrier) accept() {
 			time.Sleep(addressPatience)
 			continue
 		}
-		handshakes <- struct{}{}
+		ctx, cancel := context.WithTimeout(t.ctx, dialTimeout)
+		if handshakes[n] != nil {
+			handshakes[n]()
+		}
+		handshakes[n] = cancel
 		t.serving.Go(func() {
-			ctx, cancel := context.WithTimeout(t.ctx, dialTimeout)
 			defer cancel()
 			stream := tcpStream{tls.Server(conn, t.tls)}
 			err := errors.Join(conn.SetKeepAliveConfig(tcpKeepAlive), stream.HandshakeContext(ctx))
-			if <-handshakes; err != nil {
+			if err != nil {
 				_ = stream.Close()
 				return
 			}

@@ -27,6 +27,8 @@ const (
 	// A peer that answers no keep-alive for this long is gone.
 	idleTimeout = 30 * time.Second
 	keepAlive   = 5 * time.Second
+	// maxHandshakes bounds what peers that have shown no credentials can tie up.
+	maxHandshakes = 1024
 	// udpPatience is how long QUIC has before TCP is tried too.
 	udpPatience = 2 * time.Second
 	// addressPatience is how long each address of a peer has before the next is tried too.

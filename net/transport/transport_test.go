@@ -1,8 +1,13 @@
 package transport
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
+	"net"
+	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,7 +66,8 @@ func ask(from *Endpoint, to Address, text string) (string, error) {
 
 func TestConformance(t *testing.T) {
 	for name, check := range map[string]func(cluster){
-		"all to all": allToAll, "shared credentials": sharedCredentials, "stalled stream": stalledStream,
+		"garbage and idlers": garbageAndIdlers,
+		"all to all":         allToAll, "shared credentials": sharedCredentials, "stalled stream": stalledStream,
 		"strangers": strangers, "closed peer": closedPeer,
 	} {
 		for _, transport := range []string{QUIC, TCP} {
@@ -139,5 +145,36 @@ func closedPeer(c cluster) {
 	client, server := c.listen(c.credentials(), echo), c.listen(c.credentials(), func(Stream) {})
 	if _, err := ask(client, server.Address(), "?"); err == nil {
 		c.Error("a stream that was dropped gave an answer")
+	}
+}
+
+func garbageAndIdlers(c cluster) {
+	server := c.listen(c.credentials(), echo)
+	address := func(port uint16) string { return netip.AddrPortFrom(server.Address().IPs[0], port).String() }
+	// The first claims to be the largest handshake message there can be.
+	garbage := [][]byte{{22, 3, 3, 0, 4, 1, 255, 255, 255}, bytes.Repeat([]byte{0xc3, 0, 0, 0, 1, 8}, 220), nil, nil}
+	var oldest net.Conn
+	for i := range maxHandshakes + 200 {
+		conn, err := net.Dial("tcp", address(server.Address().TCP))
+		testbed.Must(c.T, err)
+		defer conn.Close()
+		if _, _ = conn.Write(garbage[(i+2)%len(garbage)]); i == 0 {
+			oldest = conn
+		}
+	}
+	if c.transport == QUIC {
+		conn, err := net.Dial("udp", address(server.Address().UDP))
+		testbed.Must(c.T, err)
+		defer conn.Close()
+		for range 2000 {
+			_, _ = conn.Write(garbage[1])
+		}
+	}
+	if _, err := ask(c.listen(c.credentials(), echo), server.Address(), "?"); err != nil {
+		c.Errorf("a member was kept out: %v", err)
+	}
+	testbed.Must(c.T, oldest.SetDeadline(time.Now().Add(dialTimeout/2)))
+	if n, err := oldest.Read(make([]byte, 1)); n > 0 || errors.Is(err, os.ErrDeadlineExceeded) {
+		c.Errorf("the oldest idler got %d bytes and %v", n, err)
 	}
 }

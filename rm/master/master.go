@@ -161,7 +161,9 @@ func (m *Master) record(s *stage, r Record) {
 
 func (m *Master) broadcast(message wire.Message) {
 	for _, c := range m.ring {
-		m.do(Send{c.ID, message})
+		if c.slots != nil { // the others are told once they are ready
+			m.do(Send{c.ID, message})
+		}
 	}
 }
 
