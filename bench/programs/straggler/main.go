@@ -17,7 +17,7 @@ func drive(p *mr.Plan) error {
 	if host, _ := os.Hostname(); host == mr.Arg(p, "slow", "") {
 		pause *= 10
 	}
-	dealt := mr.Map(mr.Range(p, 1920, 96), func(_ *mr.Task, n int64, emit func(int64, int64)) error {
+	dealt := mr.Map(mr.Range(p, 1920, mr.Arg(p, "tasks", 96)), func(_ *mr.Task, n int64, emit func(int64, int64)) error {
 		time.Sleep(pause)
 		emit(n%480, n)
 		return nil
