@@ -25,11 +25,26 @@ type commandLine struct {
 	New        newCommand        `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
 	Unfinished unfinishedCommand `cmd:"" help:"List the work that stopped, failed or killed runs have left."`
 	Clear      clearCommand      `cmd:"" help:"Remove such work."`
+
+	Up     upCommand     `cmd:"" group:"standing" help:"Start the cluster, or make it what its file now says."`
+	Submit submitCommand `cmd:"" group:"standing" help:"Give it a job, and print that one's number."`
+	Status statusCommand `cmd:"" group:"standing" help:"Show its hosts, queues and jobs."`
+	Logs   logsCommand   `cmd:"" group:"standing" help:"Print what a job's master has said."`
+	Wait   waitCommand   `cmd:"" group:"standing" help:"Wait for a job, and exit as it did."`
+	Kill   killCommand   `cmd:"" group:"standing" help:"Stop a job, which saves its work."`
+	Drain  drainCommand  `cmd:"" group:"standing" help:"Take hosts out as their tasks end."`
+	Down   downCommand   `cmd:"" group:"standing" help:"Stop the cluster. Its jobs go on at the next up."`
 }
 
 // tool is a command that runs no job. It returns the exit status.
 type tool interface {
-	run(out *console.Console, stdout io.Writer) int
+	run(session) int
+}
+
+type session struct {
+	console *console.Console
+	stdout  io.Writer
+	jobs    []mr.Job
 }
 
 type newCommand struct {
@@ -37,7 +52,8 @@ type newCommand struct {
 	Source string `type:"path" placeholder:"CHECKOUT" help:"The checkout of ringmr to build on. Default: the one that this program was built from."`
 }
 
-func (c newCommand) run(out *console.Console, _ io.Writer) int {
+func (c newCommand) run(s session) int {
+	out := s.console
 	name, err := scaffold.Write(c.Dir, c.Source)
 	if err != nil {
 		out.Warn("%v", err)
@@ -52,13 +68,17 @@ type runCommand struct {
 	runFlags
 }
 
-type runFlags struct {
+type jobFlags struct {
 	Set       []string `sep:"none" placeholder:"KEY=VALUE" help:"Set a key of either file, such as reducers=8, memory=4GiB or args.gap=60."`
 	Overwrite bool     `help:"Replace the output, if a job wrote all that it holds."`
 	resume.Choice
 	SkipIfDone bool `help:"Succeed at once if this very job has made the output."`
-	JSON       bool `help:"Print the result to stdout as one JSON object."`
-	Quiet      bool `help:"Print nothing but warnings and errors."`
+}
+
+type runFlags struct {
+	jobFlags
+	JSON  bool `help:"Print the result to stdout as one JSON object."`
+	Quiet bool `help:"Print nothing but warnings and errors."`
 }
 
 const description = `Runs a MapReduce job, on this machine or on the hosts of cluster.toml.
@@ -89,10 +109,10 @@ func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	case err != nil:
 		r.JSON = slices.Contains(arguments, "--json")
 	case chosen != nil:
-		return chosen.run(r.console, stdout)
+		return chosen.run(session{r.console, stdout, jobs})
 	default:
-		ctx, patience := watchSignals(r.console)
-		err = r.run(ctx, patience, load, jobs)
+		r.stopper = newStopper(r.console)
+		err = r.run(load, jobs)
 	}
 	return r.report(err, time.Since(started), stdout)
 }
@@ -102,7 +122,7 @@ func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.Fil
 		arguments = []string{"--help"}
 	}
 	parsed, err := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
-		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp)).Parse(arguments)
+		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp), kong.Groups{"standing": "A standing cluster, which several jobs share:"}).Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
 	}

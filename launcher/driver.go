@@ -64,13 +64,17 @@ func (r *run) execute(ctx context.Context, stages []plan.Stage) (task.Outcome, e
 	if len(stages) == 0 {
 		return task.Outcome{}, nil
 	}
-	if r.cluster == nil {
-		if err := r.startCluster(ctx); err != nil {
+	if !r.job.Opened() {
+		if err := r.connect(ctx); err != nil {
 			return task.Outcome{}, err
 		}
-	}
-	if r.launched = true; r.job == nil {
-		r.job = r.cluster.Open(r.spec)
+		if err := checkNeeds(r.config, r.job.Hosts); err != nil {
+			return task.Outcome{}, err
+		}
+		r.launched = true
+		if err := r.job.Open(r.spec); err != nil {
+			return task.Outcome{}, err
+		}
 	}
 	return r.job.Execute(ctx, stages)
 }

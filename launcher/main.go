@@ -7,7 +7,7 @@
 package launcher
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,7 +16,10 @@ import (
 
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/pool"
 	"github.com/ringmr/ringmr/launcher/ssh"
+	"github.com/ringmr/ringmr/launcher/standing"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/node"
 	"github.com/ringmr/ringmr/node/worker"
@@ -33,8 +36,14 @@ func Main(jobs ...mr.Job) {
 	switch arguments := os.Args[1:]; {
 	case len(arguments) == 1 && arguments[0] == node.WorkerArgument:
 		exit(serveWorker(jobs))
+	case len(arguments) == 1 && arguments[0] == node.MasterArgument:
+		exit(serveMaster(jobs))
 	case len(arguments) == 1 && arguments[0] == ssh.DaemonArgument:
-		exit(serveDaemon(stdout))
+		exit(serveLogin(stdout))
+	case len(arguments) >= 2 && arguments[0] == pool.JoinArgument:
+		exit(serveAllocation(arguments[1], cmp.Or(arguments[2:]...)))
+	case len(arguments) == 2 && arguments[0] == standing.ManagerArgument:
+		exit(standing.Serve(arguments[1], console.New(os.Stderr, false), stdout))
 	default:
 		os.Exit(obey(arguments, jobs, stdout))
 	}
@@ -48,23 +57,15 @@ func exit(err error) {
 	os.Exit(statusDone)
 }
 
-func serveWorker(jobs []mr.Job) error {
+func containerLink() (*wire.Link, error) {
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) // or else ps shows "exe"
-	link, err := node.OpenLink(node.WorkerLink)
+	return node.OpenLink(node.ContainerLink)
+}
+
+func serveWorker(jobs []mr.Job) error {
+	link, err := containerLink()
 	if err != nil {
 		return err
 	}
 	return worker.Serve(link, append(jobs, command.Job))
-}
-
-func serveDaemon(stdout *os.File) error {
-	if _, err := fmt.Fprintf(stdout, "\n%s\n", ssh.Ready); err != nil {
-		return err
-	}
-	link := wire.NewLink(os.Stdin, stdout, true)
-	defer link.Flush()
-	if err := node.Serve(link); errors.Is(err, wire.ErrSilent) {
-		return fmt.Errorf("the daemon gave up on a launcher that was suspended or cut off: %w", err)
-	}
-	return nil
 }

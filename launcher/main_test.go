@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	mrlaunch := func() {
 		launcher.Main(append(jobs.All(), mr.NewJob("random", randomJob), mr.NewJob("misbehave", misbehave))...)
 	}
-	if len(os.Args) == 2 && strings.HasPrefix(os.Args[1], "--ringmr-") {
+	if len(os.Args) >= 2 && strings.HasPrefix(os.Args[1], "--ringmr-") {
 		mrlaunch()
 	}
 	if err := os.Setenv("GORACE", raceOptions); err != nil {
@@ -39,6 +39,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", raceOptions)
+			env.Defer(func() { _ = exec.Command("mrlaunch", "down", env.WorkDir+"/cluster.toml").Run() }) // if a script has failed
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

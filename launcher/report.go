@@ -39,10 +39,8 @@ type result struct {
 // report tells the user how the run ended, and returns the exit status.
 func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 	result, status := result{State: "failed", Seconds: took.Seconds(), Counters: counter.Zeros()}, statusFailed
-	if r.job != nil {
-		result.Hosts = r.job.Hosts()
-		result.Counters.Merge(r.job.Counters())
-	}
+	result.Hosts = r.summary.Hosts
+	result.Counters.Merge(r.summary.Counters)
 	switch _, misconfigured := errors.AsType[*config.Error](err); {
 	case err == nil && r.skipped:
 		result.State, result.Output, result.Skipped, status = "succeeded", r.config.Output, true, statusDone
@@ -80,8 +78,8 @@ func (r *run) warnOfGaps(c counter.Set) {
 	if n := c[counter.Lingering]; n > 0 {
 		r.console.Warn("%s left processes running, which were killed: end with `wait` if their work counts", english.Plural(int(n), "command", ""))
 	}
-	if r.job != nil && r.config.Commands != nil && r.config.Commands.Mapper.Line != "" && r.config.Settings.Format.Header == "" && r.job.Header().Row != "" {
-		r.console.Warn("%s was taken to start with %.100s, which every mapper got first: `header` says otherwise, or quiets this", r.job.Header().File, r.job.Header().Row)
+	if r.config.Commands != nil && r.config.Commands.Mapper.Line != "" && r.config.Settings.Format.Header == "" && r.summary.Header.Row != "" {
+		r.console.Warn("%s was taken to start with %.100s, which every mapper got first: `header` says otherwise, or quiets this", r.summary.Header.File, r.summary.Header.Row)
 	}
 	if n := c[counter.UnreadBytes]; n > 0 {
 		r.console.Warn("commands ended without reading %s of their input", humanize.Bytes(uint64(n)))

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/commit"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/core/plan"
@@ -20,7 +22,9 @@ import (
 	"github.com/ringmr/ringmr/launcher/cluster"
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/pool"
 	"github.com/ringmr/ringmr/launcher/resume"
+	"github.com/ringmr/ringmr/launcher/starter"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm/journal"
 	"github.com/ringmr/ringmr/rm/master"
@@ -33,11 +37,16 @@ type run struct {
 	inventory *config.Cluster
 	config    *config.Job
 
-	spec    cluster.Spec
-	output  *commit.Transaction
-	log     logFile
-	cluster *cluster.Cluster
-	job     *cluster.Job
+	spec      cluster.Spec
+	output    *commit.Transaction
+	log       logFile
+	placement pool.Options
+	pool      *pool.Pool // nil on a standing cluster
+	job       *cluster.Job
+	summary   cluster.Summary
+	stopper   *stopper
+	// predecessor means that an earlier master of the job may not have ended yet.
+	predecessor bool
 
 	// launched means that a failure is no longer the fault of the configuration.
 	launched, stopped bool
@@ -51,7 +60,7 @@ type run struct {
 // loader reads a job's configuration.
 type loader func() (*config.Cluster, *config.Job, error)
 
-func (r *run) run(ctx, patience context.Context, load loader, jobs []mr.Job) (err error) {
+func (r *run) run(load loader, jobs []mr.Job) (err error) {
 	if r.inventory, r.config, err = load(); err != nil {
 		return err
 	}
@@ -62,26 +71,76 @@ func (r *run) run(ctx, patience context.Context, load loader, jobs []mr.Job) (er
 	if err != nil {
 		return err
 	}
+	var scheduler starter.Scheduler
+	if r.job == nil {
+		if r.placement, scheduler, err = pool.Place(r.inventory); err != nil {
+			return err
+		}
+	}
 	if err := r.begin(job); err != nil {
 		return err
 	}
-	if err = r.prepare(ctx); err == nil && !r.skipped {
-		err = r.drive(ctx, job)
+	if scheduler != nil || r.job != nil {
+		r.spec.Environment = os.Environ()
 	}
-	if r.stopped = err != nil && ctx.Err() != nil; r.stopped {
-		err = context.Cause(ctx)
+	if scheduler != nil {
+		go r.stopper.watchClock(scheduler)
 	}
-	if r.job != nil {
-		err = r.job.End(patience, err)
-		r.job.Close(err == nil)
-	} else if r.cluster != nil {
-		r.cluster.Close()
+	if err = r.prepare(r.stopper.stop); err == nil && !r.skipped {
+		err = r.drive(r.stopper.stop, job)
 	}
-	if err = errors.Join(r.blame(err), r.log.Close()); err == nil && !r.skipped {
+	if err = errors.Join(r.blame(r.end(err)), r.log.Close()); err == nil && !r.skipped {
 		err = r.publish()
 	}
 	return r.leave(err)
 }
+
+// end lets go of the hosts, after saving what it can if there is an error.
+func (r *run) end(err error) error {
+	if err != nil && r.placement.Sheltered && r.launched {
+		// A scheduler may have killed the daemons a moment before it tells the launcher.
+		select {
+		case <-r.stopper.stop.Done():
+		case <-time.After(time.Second):
+		}
+	}
+	stop := &stopError{}
+	if r.stopped = err != nil && errors.As(context.Cause(r.stopper.stop), &stop); r.stopped {
+		err = stop
+	}
+	var running []string
+	timedOut := stop.outOfTime && r.placement.Sheltered
+	switch {
+	case !r.job.Opened():
+	case err == nil:
+		err = r.job.Returned()
+	case timedOut:
+		running = r.job.Running()
+		r.job.Halt(r.stopper.patience, err, cmp.Or(stop.left*2/3, master.HaltTime))
+	default:
+		r.job.Halt(r.stopper.patience, err, 0)
+	}
+	if r.job != nil {
+		r.summary = r.job.Close(err == nil)
+	}
+	if r.pool != nil {
+		r.pool.Close()
+	}
+	if r.summary.Kept {
+		r.head.Barren = 0
+	} else if timedOut {
+		r.head.Barren++
+	}
+	if timedOut && r.head.Barren >= maxBarren {
+		r.stopped, r.launched = false, true
+		return fmt.Errorf("%d allocations in a row have ended with nothing new to keep: ask for more time, or for shorter tasks with `split_size` or `reducers`\nstill running:\n%s",
+			maxBarren, cmp.Or(strings.Join(running, "\n"), "the driver"))
+	}
+	return err
+}
+
+// maxBarren keeps a script that requeues itself from doing so for ever.
+const maxBarren = 2
 
 func (r *run) publish() error {
 	// Each file was checked as it was read. A second look must not cost much of a job's time.
@@ -92,6 +151,9 @@ func (r *run) publish() error {
 				return err
 			}
 		}
+	}
+	if c := r.summary.Counters; c[counter.FailedTasks]+c[counter.SkippedRecords] > 0 {
+		r.output.Fingerprint = r.fingerprint.Tolerating(r.spec.Settings)
 	}
 	return r.output.Publish()
 }
@@ -106,7 +168,7 @@ func (r *run) leave(err error) error {
 	if err == nil {
 		return nil
 	}
-	if !r.stopped && r.launched {
+	if !r.stopped && r.launched && !errors.Is(err, master.ErrNoHosts) {
 		r.head.Failure = err.Error()
 	}
 	_ = r.spec.Journal.Add(journal.Entry{Head: &r.head}, false) // Flush has the same error
@@ -118,7 +180,7 @@ func (r *run) leave(err error) error {
 	if readErr == nil {
 		tasks, took = past.SavedWork()
 	}
-	r.output.Abort(tasks > 0 || readErr != nil)
+	r.output.Abort(tasks > 0 || readErr != nil || r.stopped && r.head.Barren > 0)
 	switch saved := resume.Describe(tasks, took); {
 	case tasks > 0 && r.stopped:
 		err = fmt.Errorf("%w; the same command goes on from %s", err, saved)
@@ -192,7 +254,11 @@ func (r *run) begin(job mr.Job) error {
 	} else if c.Direct {
 		options.Wanted = r.fingerprint.Wanted
 	}
-	if r.output, err = commit.Begin(options); err != nil {
+	r.output, err = commit.Begin(options)
+	for end := time.Now().Add(3 * wire.Lease); r.predecessor && errors.Is(err, commit.ErrBusy) && time.Now().Before(end); time.Sleep(time.Second) {
+		r.output, err = commit.Begin(options)
+	}
+	if err != nil {
 		return c.Blame("output", err.Error())
 	}
 	r.log.path = r.output.Log()
@@ -209,10 +275,10 @@ func (r *run) begin(job mr.Job) error {
 // at the driver's first stage, so that its mistakes show before that, unless they must list shards.
 func (r *run) prepare(ctx context.Context) (err error) {
 	if len(r.config.Shards.Entries) > 0 {
-		if err := r.startCluster(ctx); err != nil {
+		if err := r.connect(ctx); err != nil {
 			return err
 		}
-		shards, err := r.cluster.Shards()
+		shards, err := r.job.Shards(ctx, r.config.Shards.Dir, r.config.Shards.Entries)
 		if err != nil {
 			return err
 		}
@@ -220,11 +286,13 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		r.fingerprint.AddInputs(r.spec.Inputs)
 	}
 	r.output.Fingerprint = r.fingerprint.String()
-	if r.skipped = (r.SkipIfDone || r.output.JustPublished) && !r.Restart && r.output.Done(); r.skipped {
+	if r.skipped = (r.SkipIfDone || r.output.JustPublished) && !r.Restart && r.output.Done(r.output.Fingerprint, r.fingerprint.Tolerating(r.spec.Settings)); r.skipped {
 		return nil
 	}
-	if r.SkipIfDone || r.output.JustPublished || r.cluster != nil {
-		if err := r.output.Check(); err != nil {
+	if r.SkipIfDone || r.output.JustPublished || len(r.config.Shards.Entries) > 0 {
+		if err := r.output.Check(); err != nil && r.SkipIfDone {
+			return r.config.Blame("output", "it is not what this job makes of this input, or has been changed since: "+err.Error())
+		} else if err != nil {
 			return r.config.Blame("output", err.Error())
 		}
 	}
@@ -267,21 +335,12 @@ func (r *run) drive(ctx context.Context, job mr.Job) error {
 	}
 }
 
-func (r *run) startCluster(ctx context.Context) (err error) {
-	survey := wire.Survey{Dir: r.config.Shards.Dir, Shards: r.config.Shards.Entries, Marker: r.output.Marker()}
-	if files := r.output.Inputs; len(files) > 0 {
-		survey.Input = &files[0]
-	}
-	r.cluster, err = cluster.Start(ctx, r.inventory, survey, r.console)
-	r.launched = err != nil
-	return err
-}
-
 // blame gives an error that a key caused the name of the key's file.
 func (r *run) blame(err error) error {
-	if refused, ok := errors.AsType[*cluster.RefusedError](err); ok && refused.Key == "shards" {
-		return r.config.Blame(refused.Key, refused.Error())
-	} else if ok {
+	if bad, ok := errors.AsType[*cluster.ShardsError](err); ok {
+		return r.config.Blame("shards", bad.Error())
+	}
+	if refused, ok := errors.AsType[*pool.RefusedError](err); ok {
 		return r.inventory.Blame(refused.Key, refused.Error())
 	}
 	if bad, ok := errors.AsType[*task.KeyError](err); ok {

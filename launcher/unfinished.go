@@ -27,7 +27,8 @@ type unfinished struct {
 	Bytes   int64   `json:"bytes"`
 }
 
-func (c unfinishedCommand) run(out *console.Console, stdout io.Writer) int {
+func (c unfinishedCommand) run(s session) int {
+	out, stdout := s.console, s.stdout
 	all, status := []unfinished{}, statusDone
 	for _, path := range c.Paths {
 		found, err := commit.FindUnfinished(path)
@@ -62,9 +63,13 @@ func describeUnfinished(u commit.Unfinished) unfinished {
 	}
 	tasks, took := past.SavedWork()
 	switch row.Job, row.Tasks, row.Seconds = past.Job, tasks, took.Seconds(); {
+	case u.Alive:
+		row.State = "running"
+	case u.Dead && u.Host != "":
+		row.State = "killed"
 	case u.Host != "":
 		row.State = "running or killed on " + u.Host
-	case past.Failure != "" || past.Job == "":
+	case past.Failure != "":
 		row.State = "failed"
 	default:
 		row.State = "stopped"
@@ -76,7 +81,8 @@ type clearCommand struct {
 	Outputs []string `arg:"" name:"output" type:"path" help:"The outputs whose unfinished work goes. They themselves stay."`
 }
 
-func (c clearCommand) run(out *console.Console, _ io.Writer) (status int) {
+func (c clearCommand) run(s session) (status int) {
+	out := s.console
 	for _, output := range c.Outputs {
 		switch found, err := commit.Clear(output, noteWait(out)); {
 		case err != nil:

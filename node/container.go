@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,11 +14,11 @@ import (
 	"github.com/ringmr/ringmr/net/wire"
 )
 
-// WorkerArgument is the only argument of a container's process, which finds its
-// link on descriptor WorkerLink.
+// One of these arguments is the only one of a container's process, which finds its link on descriptor ContainerLink.
 const (
 	WorkerArgument = "--ringmr-worker"
-	WorkerLink     = 3
+	MasterArgument = "--ringmr-master"
+	ContainerLink  = 3
 )
 
 const (
@@ -31,59 +30,97 @@ const (
 )
 
 type container struct {
-	link     *wire.Link
-	process  *os.Process
-	stopping atomic.Bool
-	// shrunk means that it has given back what memory it can.
-	shrunk atomic.Bool
-	// excess says by how much it was over its memory, if it was stopped for that.
-	excess atomic.Pointer[string]
+	link    *wire.Link
+	process *os.Process
+	most    wire.Start
+	cpus    []int
+	pinned  bool
+	memoryWatch
 }
 
 func (d *daemon) start(m wire.Start) {
-	m.Net, m.Scratch, m.WorkDir = d.net, d.scratch, d.workDir()
-	printed := &printer{link: d.link}
+	argument := MasterArgument
+	if m.Net, m.Sheltered = d.config.Net, d.config.Sheltered; m.Master == nil {
+		argument, m.Scratch, m.WorkDir = WorkerArgument, d.scratch, d.workDir()
+	}
+	printed := &printer{link: d.link, container: m.Container}
 	cmd := &exec.Cmd{
-		// The same binary, even if its file has been replaced.
-		Path: "/proc/self/exe", Args: []string{os.Args[0], WorkerArgument},
+		Args: []string{os.Args[0], argument}, Env: environment(m.Job.Environment),
 		Stdout: printed, Stderr: printed, WaitDelay: time.Second,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	link, err := startLinked(cmd)
+	c := &container{most: m}
+	var err error
+	if cmd.Path, err = d.programPath(m.Job.ID); err == nil {
+		c.link, err = startLinked(cmd)
+	}
 	if err != nil {
 		d.link.Send(wire.Exited{Container: m.Container, Reason: "could not start: " + err.Error()})
 		return
 	}
-	c := &container{link: link, process: cmd.Process}
+	c.process = cmd.Process
+	c.limit.Store(m.Memory)
+	d.mu.Lock()
 	d.containers[m.Container] = c
-	link.Send(m)
-	ended := make(chan struct{})
-	go c.watchMemory(m.Memory, ended)
+	d.mu.Unlock()
+	c.link.Send(m)
 	d.running.Go(func() {
-		for {
-			message, err := link.Receive()
-			if err != nil {
-				break
-			}
-			if _, shrunk := message.(wire.Shrink); shrunk {
-				c.shrunk.Store(true)
-			} else {
-				d.link.Send(wire.Relay{Container: m.Container, Message: message})
-			}
-		}
-		close(ended)
+		// A cgroup also limits the page cache, which a Go job that has its hosts to itself is welcome to.
+		stopWatching := c.watchMemory(m.Master == nil && (d.config.Shared || m.Job.Settings.Commands != nil))
+		d.relay(c)
 		// The process is ending, and not yet reaped, so its group is still its own.
 		proc.AwaitExit(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		proc.ClearUp(m.WorkDir, cmd.Process.Pid)
+		stopWatching()
+		d.with(m.Container, func(*container) {
+			d.cpus.Resize(c.cpus, 0)
+			delete(d.containers, m.Container)
+		})
 		_ = cmd.Wait() // its state says the same
-		link.Close()
+		c.link.Close()
+		exited := wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))}
 		if excess := c.excess.Load(); excess != nil {
-			d.link.Send(wire.Exited{Container: m.Container, Reason: *excess, OverMemory: true})
-		} else if !c.stopping.Load() {
-			d.link.Send(wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))})
+			exited.Reason, exited.OverMemory = *excess, true
 		}
+		d.link.Send(exited)
 	})
+}
+
+func (d *daemon) relay(c *container) {
+	for {
+		message, err := c.link.Receive()
+		if err != nil {
+			return
+		}
+		switch message.(type) {
+		case wire.Shrink:
+			c.shrunk.Store(true)
+			continue
+		case wire.Failed, wire.Done:
+			if c.killedByKernel() { // which is not the task's result
+				return
+			}
+		}
+		d.link.Send(wire.Relay{Container: c.most.Container, Message: message})
+	}
+}
+
+// allot confines a container to what it holds.
+func (d *daemon) allot(c *container, m wire.Allot) {
+	if c.most.Master != nil {
+		return
+	}
+	// The process itself, and a heap for the output that it serves, stay however few its threads.
+	base := (mem.MinContainer + c.most.Memory/10) * int64(c.most.CPUs-m.CPUs) / int64(c.most.CPUs)
+	c.limit.Store(m.Memory + base)
+	c.cpus = d.cpus.Resize(c.cpus, m.CPUs)
+	if set, narrow := d.cpus.Set(c.cpus); narrow || c.pinned {
+		c.pinned = true
+		for range 2 { // a thread may start while they are listed
+			proc.Snapshot().Family(c.process.Pid).Pin(set)
+		}
+	}
 }
 
 func startLinked(cmd *exec.Cmd) (*wire.Link, error) {
@@ -124,26 +161,24 @@ func (h halfCloser) Close() error {
 }
 
 func (c *container) stop() {
-	c.stopping.Store(true)
 	c.link.Close()
 	time.AfterFunc(stopGrace, func() { _ = c.process.Kill() })
 }
 
 func (c *container) kill() {
-	c.stopping.Store(true)
 	_ = c.process.Kill() // it may have ended
 }
 
 // printer passes on what a container prints.
 type printer struct {
 	Tail
-	link  *wire.Link
-	total int
+	link             *wire.Link
+	container, total int
 }
 
 func (p *printer) Write(text []byte) (int, error) {
 	if p.total < maxPrinted {
-		message := wire.Printed{Text: string(text)}
+		message := wire.Printed{Container: p.container, Text: string(text)}
 		if p.total += len(text); p.total >= maxPrinted {
 			message.Text += fmt.Sprintf("\n(printing beyond %d MiB is not kept)\n", maxPrinted/mem.MiB)
 		}

@@ -1,10 +1,9 @@
 // Package node is the daemon that runs on each host. It offers the host's
-// resources, starts and watches containers, and serves files that other hosts
-// cannot see.
+// resources, starts and watches containers, and serves its shards.
 package node
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -25,23 +24,30 @@ const (
 	ownMemory = 16 * mem.MiB
 	// MinMemory is the least with which a host can work.
 	MinMemory = 64 * mem.MiB
-	// uploadWindow is what each upload may have waiting in the daemon.
-	uploadWindow = 512 * mem.KiB
 )
 
 type daemon struct {
-	link       *wire.Link
-	net        transport.Config
-	scratch    []scratch.Dir
-	endpoint   *transport.Endpoint
-	files      files
+	link     *wire.Link
+	config   wire.Configure
+	scratch  []scratch.Dir
+	endpoint *transport.Endpoint
+	files    Files
+	programs map[string]*os.File // by job
+	running  sync.WaitGroup
+
+	mu         sync.Mutex
 	containers map[int]*container
-	running    sync.WaitGroup
+	cpus       *host.Processors
 }
 
+// Redirected ends a daemon that was given a ticket.
+type Redirected struct{ wire.Ticket }
+
+func (Redirected) Error() string { return "the daemon is to call the pool" }
+
 // Serve runs a daemon until its link ends, stops its containers, and returns why it ended.
-func Serve(link *wire.Link) error {
-	d := &daemon{link: link, containers: map[int]*container{}}
+func Serve(link *wire.Link, spawn func(wire.Spawn) error) error {
+	d := &daemon{link: link, containers: map[int]*container{}, programs: map[string]*os.File{}, cpus: &host.Processors{}}
 	defer d.close()
 	for {
 		m, err := link.Receive()
@@ -49,63 +55,76 @@ func Serve(link *wire.Link) error {
 			return err
 		}
 		switch m := m.(type) {
+		case wire.Ticket:
+			return Redirected{m}
 		case wire.Configure:
 			link.Send(d.configure(m))
+		case wire.Spawn:
+			go func() {
+				answer := wire.Spawned{Host: m.Host}
+				if err := spawn(m); err != nil {
+					answer.Error = err.Error()
+				}
+				link.Send(answer)
+			}()
 		case wire.Survey:
-			link.Send(d.survey(m))
-		case wire.Export:
-			d.files.export(m.Files, m.Run)
+			d.running.Go(func() { link.Send(d.survey(m)) })
+		case wire.Program:
+			d.keepProgram(m)
 		case wire.Start:
 			d.start(m)
+		case wire.Allot:
+			d.with(m.Container, func(c *container) { d.allot(c, m) })
 		case wire.Stop:
-			if c := d.containers[m.Container]; c != nil {
-				c.kill()
-			}
+			d.with(m.Container, func(c *container) {
+				if c.cpus = d.cpus.Resize(c.cpus, 0); m.Gently {
+					c.stop()
+				} else {
+					c.kill()
+				}
+			})
 		case wire.Relay:
-			if c := d.containers[m.Container]; c != nil {
-				c.link.Send(m.Message)
-			}
+			d.with(m.Container, func(c *container) { c.link.Send(m.Message) })
 		}
+	}
+}
+
+func (d *daemon) with(id int, do func(*container)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if c := d.containers[id]; c != nil {
+		do(c)
 	}
 }
 
 func (d *daemon) close() {
+	d.mu.Lock()
 	for _, c := range d.containers {
 		c.stop()
 	}
-	d.running.Wait()
-	if d.endpoint != nil {
+	d.mu.Unlock()
+	if d.running.Wait(); d.endpoint != nil {
 		d.endpoint.Close()
 	}
-	d.link.Close()
+	d.cpus.Close()
 }
 
 func (d *daemon) configure(c wire.Configure) wire.Message {
-	registered := wire.Registered{CPUs: c.CPUs, Memory: c.Memory}
-	if d.net = c.Net; c.Net.Credentials != nil {
-		var err error
-		d.endpoint, err = transport.Listen(c.Net, uploadWindow, d.files.server().Serve)
-		// A login node often lacks the compute nodes' network.
-		if _, missing := errors.AsType[*transport.NoNetworkError](err); missing && c.FilesOnly {
-			c.Net.Network = ""
-			d.endpoint, err = transport.Listen(c.Net, uploadWindow, d.files.server().Serve)
-		}
-		if err != nil {
+	registered := wire.Registered{CPUs: cmp.Or(c.CPUs, host.CPUs()), Memory: c.Memory}
+	var err error
+	if d.config = c; c.Net.Credentials != nil && !c.MastersOnly {
+		if d.endpoint, err = d.files.Listen(c.Net); err != nil {
 			return wire.Refused{Key: "network", Problem: err.Error()}
 		}
 		registered.Address = d.endpoint.Address()
 	}
-	if c.FilesOnly {
-		return registered
-	}
-	if c.CPUs == 0 {
-		registered.CPUs = host.CPUs()
-	}
 	if c.Memory == 0 {
-		var err error
 		if registered.Memory, err = host.Memory(); err != nil {
 			return wire.Refused{Key: "memory", Problem: err.Error()}
 		}
+	}
+	if c.MastersOnly {
+		return wire.Registered{Memory: registered.Memory}
 	}
 	if registered.Memory < MinMemory {
 		return wire.Refused{Key: "memory", Problem: fmt.Sprintf("only %s can be spared", humanize.IBytes(uint64(registered.Memory)))}
@@ -115,36 +134,33 @@ func (d *daemon) configure(c wire.Configure) wire.Message {
 	if err != nil {
 		return wire.Refused{Key: "scratch", Problem: err.Error()}
 	}
-	d.scratch = dirs
-	d.running.Go(func() { clearAfterDead(dirs[0].Path) })
+	d.scratch, d.cpus = dirs, host.Claim(c.CPUs)
+	for _, dir := range dirs {
+		d.running.Go(func() { clearAfterDead(dir.Path) })
+	}
 	if registered.Memory -= ownMemory + registered.Memory/64; inMemory {
 		registered.Memory -= forScratch
 	}
 	return registered
 }
 
-func (d *daemon) survey(s wire.Survey) wire.Message {
-	var found wire.Surveyed
-	_, err := os.Stat(s.Marker)
-	found.SeesOutput, found.SeesInput = err == nil, s.Input == nil
-	if s.Input != nil {
-		if source, err := input.OpenIfSame(*s.Input); err == nil {
-			found.SeesInput = source.Close() == nil
-		}
-	}
+func (d *daemon) survey(s wire.Survey) wire.Surveyed {
+	found := wire.Surveyed{ID: s.ID}
+	found.SeesInput, found.SeesOutput = s.Seen()
 	for _, pattern := range s.Shards {
 		var listed []input.File
-		if pattern, err = host.Expand(pattern); err == nil {
+		pattern, err := host.Expand(pattern)
+		if err == nil {
 			listed, err = input.List(s.Dir, []string{pattern})
 		}
 		if err != nil {
-			return wire.Refused{Key: "shards", Problem: err.Error()}
+			return wire.Surveyed{ID: s.ID, Problem: err.Error()}
 		}
 		for i := range listed {
-			listed[i].Host = d.net.Host
+			listed[i].Host = d.config.Net.Host
 		}
 		found.Shards = append(found.Shards, listed)
-		d.files.export(listed, "")
+		d.files.Export(listed, "")
 	}
 	return found
 }

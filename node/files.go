@@ -9,18 +9,21 @@ import (
 
 	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/net/blocks"
+	"github.com/ringmr/ringmr/net/transport"
 )
 
-// files is all that a peer can name: the job's listed inputs, its saved map output, and
+// Files is all that a peer can name: the job's listed inputs, its saved map output, and
 // new files among its attempts.
-type files struct {
+type Files struct {
 	mu     sync.RWMutex
 	inputs map[string]input.File
 	run    string
 }
 
-func (f *files) export(inputs []input.File, run string) {
+// Export adds inputs and, unless it is empty, sets the run's directory.
+func (f *Files) Export(inputs []input.File, run string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.run = cmp.Or(run, f.run); f.inputs == nil {
@@ -31,9 +34,15 @@ func (f *files) export(inputs []input.File, run string) {
 	}
 }
 
-func (f *files) server() blocks.Server { return blocks.Server{Stretch: f.read, Upload: f.create} }
+// uploadWindow is what each upload may have waiting.
+const uploadWindow = 512 * mem.KiB
 
-func (f *files) read(s blocks.Stretch) (io.ReadCloser, error) {
+// Listen serves the files.
+func (f *Files) Listen(net transport.Config) (*transport.Endpoint, error) {
+	return transport.Listen(net, uploadWindow, blocks.Server{Stretch: f.read, Upload: f.create}.Serve)
+}
+
+func (f *Files) read(s blocks.Stretch) (io.ReadCloser, error) {
 	f.mu.RLock()
 	file, listed := f.inputs[s.Path]
 	run := commit.RunDir(f.run)
@@ -68,7 +77,7 @@ func (r *stretchReader) Read(p []byte) (int, error) {
 
 func (r *stretchReader) Close() error { return r.close() }
 
-func (f *files) create(name string) (io.WriteCloser, error) {
+func (f *Files) create(name string) (io.WriteCloser, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return commit.RunDir(f.run).Create(name)

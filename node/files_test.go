@@ -14,8 +14,8 @@ func TestPeersCanNameOnlyTheJobsFiles(t *testing.T) {
 	secret := testbed.Write(t, dir, "secret", "hidden")
 	listed, err := input.List(dir, []string{testbed.Write(t, dir, "in", "public")})
 	testbed.Must(t, err)
-	var f files
-	f.export(listed, t.TempDir())
+	var f Files
+	f.Export(listed, t.TempDir())
 	r, err := f.read(blocks.Stretch{Path: listed[0].Path, Offset: 1, Length: 3})
 	testbed.Must(t, err)
 	if got, err := io.ReadAll(r); string(got) != "ubl" || err != nil {

@@ -1,4 +1,4 @@
-// Package rm is the resource manager. It knows nodes, jobs and containers, but
+// Package rm is the resource manager. It knows nodes, queues, jobs and containers, but
 // never tasks. It is a state machine with no I/O and no clock: Step takes an
 // event and returns the actions that follow from it.
 package rm
@@ -6,149 +6,222 @@ package rm
 import (
 	"maps"
 	"slices"
+	"time"
 )
 
-// Resources is an amount of processors and of bytes of memory.
-type Resources struct {
-	CPUs   int
-	Memory int64
-}
-
-// Event is one of the types below.
-type Event interface{ event() }
-
-type (
-	// NodeUp offers a node's resources.
-	NodeUp struct {
-		Node, Rack string
-		Resources
-	}
-	// NodeDown withdraws them.
-	NodeDown struct{ Node string }
-	// Ask requests containers with up to CPUs processors in all, each with at
-	// least MinMemory. What cannot be granted now is granted when it can.
-	Ask struct {
-		Job       string
-		CPUs      int
-		MinMemory int64
-		// Prefer lists the nodes to use first.
-		Prefer []string
-	}
-	// Release gives back a container, or reports that it has ended.
-	Release struct{ Container int }
-	// JobDone gives back all of a job's containers and withdraws what it asked for.
-	JobDone struct{ Job string }
-)
-
-func (NodeUp) event()   {}
-func (NodeDown) event() {}
-func (Ask) event()      {}
-func (Release) event()  {}
-func (JobDone) event()  {}
-
-// Action is a Grant or a Revoke.
-type Action interface{ action() }
-
-// Container is a share of a node that a job holds.
-type Container struct {
-	ID              int
-	Job, Node, Rack string
-	Resources
-}
-
-type (
-	// Grant tells a node to start a container, and a job that it has it.
-	Grant struct{ Container }
-	// Revoke tells a job that it has lost a container.
-	Revoke struct{ Container }
-)
-
-func (Grant) action()  {}
-func (Revoke) action() {}
+// overdueTicks is how long a container has to yield once it is forced, which may mean spilling its memory.
+const overdueTicks = int(time.Minute / TickPeriod)
 
 type node struct {
-	name, rack string
-	free       Resources
+	NodeUp
+	free       int // processors
+	draining   bool
+	containers []*container
+	// claims get the processors that are being yielded, oldest first.
+	claims []claim
 }
 
-// Manager is the resource manager's state. Its zero value has no nodes.
+type claim struct {
+	job  *job
+	cpus int
+}
+
+// share is what goes with so many of the node's processors.
+func (n *node) share(cpus int) Resources {
+	return Resources{cpus, n.Memory * int64(cpus) / int64(max(n.CPUs, 1))}
+}
+
+type container struct {
+	Container
+	job  *job
+	node *node
+	// held is more than CPUs while it shrinks, which it has since that tick.
+	held, since int
+	changed     bool
+}
+
+type job struct {
+	JobUp
+	queue      *queue
+	ask        Ask
+	asked      int // the tick since which it has preferred the same nodes
+	done       bool
+	containers map[*node]*container
+	shunned    map[*node]bool
+
+	master       *container
+	masterWanted *AskMaster
+
+	// These are what it will have once all that is under way has happened.
+	used  Resources
+	tasks int
+}
+
+type queue struct {
+	Queue
+	used Resources
+}
+
+// Manager is the resource manager's state. Its zero value has no nodes, and one queue.
 type Manager struct {
 	nodes      []*node // in order of arrival
 	byName     map[string]*node
-	asks       []Ask // oldest first
-	containers map[int]Container
-	lastID     int
+	queues     []*queue
+	jobs       []*job // oldest first
+	containers map[int]*container
+	total      Resources
+	grace      time.Duration
+
+	// unsettled means that time alone may change something.
+	unsettled     bool
+	cursor        int // the node that last had something to give
+	changed       []*container
+	lastID, ticks int
+	actions       []Action
 }
 
 // Step applies an event.
-func (m *Manager) Step(e Event) (actions []Action) {
-	if m.byName == nil {
-		m.byName, m.containers = map[string]*node{}, map[int]Container{}
+func (m *Manager) Step(e Event) []Action {
+	if m.actions = nil; m.byName == nil {
+		m.byName, m.containers, m.queues = map[string]*node{}, map[int]*container{}, []*queue{{Queue: Queue{Share: 1, Ceiling: 1}}}
 	}
 	switch e := e.(type) {
+	case Configure:
+		m.configure(e)
 	case NodeUp:
 		if m.byName[e.Node] == nil {
-			m.byName[e.Node] = &node{e.Node, e.Rack, e.Resources}
+			m.byName[e.Node] = &node{NodeUp: e, free: e.CPUs}
 			m.nodes = append(m.nodes, m.byName[e.Node])
 		}
+		m.byName[e.Node].draining = false
 	case NodeDown:
-		for _, c := range m.releaseAll(func(c Container) bool { return c.Node == e.Node }) {
-			actions = append(actions, Revoke{c})
+		if n := m.byName[e.Node]; n != nil {
+			for _, c := range slices.Clone(n.containers) {
+				m.revoke(c)
+			}
+			m.nodes = slices.DeleteFunc(m.nodes, func(other *node) bool { return other == n })
+			delete(m.byName, e.Node)
 		}
-		m.nodes = slices.DeleteFunc(m.nodes, func(n *node) bool { return n.name == e.Node })
-		delete(m.byName, e.Node)
+	case Drain:
+		if n := m.byName[e.Node]; n != nil {
+			n.draining, n.claims = true, nil
+			for _, c := range n.containers {
+				m.resize(c, 0)
+			}
+		}
+	case JobUp:
+		m.jobs = append(m.jobs, &job{JobUp: e, queue: m.queueNamed(e.Queue), containers: map[*node]*container{}, shunned: map[*node]bool{}})
+	case AskMaster:
+		m.job(e.Job).masterWanted = &e
 	case Ask:
-		m.asks = append(m.asks, e)
+		j := m.job(e.Job)
+		if len(j.ask.Prefer) == 0 {
+			j.asked = m.ticks
+		}
+		j.ask = e
+	case Yield:
+		if c := m.containers[e.Container]; c != nil && c.Version == e.Version && c.held > c.CPUs {
+			c.node.free, c.held, c.Force = c.node.free+c.held-c.CPUs, c.CPUs, false
+			m.actions = append(m.actions, Allot{c.Container})
+		}
 	case Release:
-		m.release(e.Container)
+		if c := m.containers[e.Container]; c != nil {
+			c.job.shunned[c.node] = c.job.shunned[c.node] || e.Shun
+			m.release(c)
+		}
 	case JobDone:
-		m.releaseAll(func(c Container) bool { return c.Job == e.Job })
-		m.asks = slices.DeleteFunc(m.asks, func(a Ask) bool { return a.Job == e.Job })
+		j := m.job(e.Job)
+		j.done, j.ask, j.masterWanted = true, Ask{}, nil
+	case Tick:
+		if m.ticks++; !m.unsettled {
+			return nil
+		}
 	}
-	return m.grant(actions)
+	m.jobs = slices.DeleteFunc(m.jobs, func(j *job) bool { return j.done && len(j.containers) == 0 && j.master == nil })
+	if len(m.jobs) > 0 {
+		m.schedule()
+	}
+	return m.actions
 }
 
-func (m *Manager) release(id int) {
-	if c, held := m.containers[id]; held {
-		free := &m.byName[c.Node].free
-		free.CPUs, free.Memory = free.CPUs+c.CPUs, free.Memory+c.Memory
-		delete(m.containers, id)
+func (m *Manager) configure(e Configure) {
+	m.queues, m.grace = nil, e.Grace
+	for _, q := range e.Queues {
+		m.queues = append(m.queues, &queue{Queue: q})
+	}
+	for _, j := range m.jobs {
+		j.queue = m.queueNamed(j.Queue)
 	}
 }
 
-func (m *Manager) releaseAll(match func(Container) bool) (released []Container) {
+func (m *Manager) queueNamed(name string) *queue {
+	return m.queues[max(slices.IndexFunc(m.queues, func(q *queue) bool { return q.Name == name }), 0)]
+}
+
+// job returns one of no consequence for a name that is not known.
+func (m *Manager) job(name string) *job {
+	if i := slices.IndexFunc(m.jobs, func(j *job) bool { return j.Job == name && !j.done }); i >= 0 {
+		return m.jobs[i]
+	}
+	return &job{}
+}
+
+func (m *Manager) add(j *job, n *node) *container {
+	m.lastID++
+	c := &container{Container: Container{ID: m.lastID, Job: j.Job, Node: n.Node, Rack: n.Rack, Most: n.Resources}, job: j, node: n}
+	m.containers[c.ID], n.containers = c, append(n.containers, c)
+	m.announce(c)
+	return c
+}
+
+func (m *Manager) announce(c *container) {
+	if !c.changed {
+		c.changed, m.changed = true, append(m.changed, c)
+	}
+}
+
+// resize takes what more a container needs from its node's free processors.
+func (m *Manager) resize(c *container, cpus int) {
+	if c.Master || cpus == c.CPUs {
+		return
+	}
+	if c.held == c.CPUs {
+		c.since = m.ticks
+	}
+	if cpus >= c.held {
+		c.node.free, c.held, c.Force = c.node.free-(cpus-c.held), cpus, false
+	}
+	c.Resources = c.node.share(cpus)
+	m.announce(c)
+}
+
+func (m *Manager) release(c *container) {
+	delete(m.containers, c.ID)
+	c.node.free, c.node.containers = c.node.free+c.held, slices.DeleteFunc(c.node.containers, func(other *container) bool { return other == c })
+	if c.Master {
+		c.job.master = nil
+	} else {
+		delete(c.job.containers, c.node)
+	}
+}
+
+func (m *Manager) revoke(c *container) {
+	m.release(c)
+	m.actions = append(m.actions, Revoke{c.Container})
+}
+
+// Containers lists all, oldest first, with what they hold.
+func (m *Manager) Containers() (all []Container) {
 	for _, id := range slices.Sorted(maps.Keys(m.containers)) {
-		if c := m.containers[id]; match(c) {
-			m.release(id)
-			released = append(released, c)
+		c := m.containers[id]
+		if all = append(all, c.Container); !c.Master {
+			all[len(all)-1].Resources = c.node.share(c.held)
 		}
 	}
-	return released
+	return all
 }
 
-// grant serves the asks in order. A container is as large as its node allows,
-// since a job's threads on one host share memory, connections and work.
-func (m *Manager) grant(actions []Action) []Action {
-	for i := range m.asks {
-		ask := &m.asks[i]
-		var order []*node
-		for _, name := range ask.Prefer {
-			if n := m.byName[name]; n != nil {
-				order = append(order, n)
-			}
-		}
-		for _, n := range append(order, m.nodes...) {
-			cpus := min(ask.CPUs, n.free.CPUs)
-			if cpus == 0 || n.free.Memory < ask.MinMemory {
-				continue
-			}
-			memory := max(n.free.Memory*int64(cpus)/int64(n.free.CPUs), ask.MinMemory)
-			m.lastID++
-			c := Container{m.lastID, ask.Job, n.name, n.rack, Resources{cpus, memory}}
-			m.containers[c.ID], actions = c, append(actions, Grant{c})
-			ask.CPUs, n.free = ask.CPUs-cpus, Resources{n.free.CPUs - cpus, n.free.Memory - memory}
-		}
-	}
-	m.asks = slices.DeleteFunc(m.asks, func(a Ask) bool { return a.CPUs == 0 })
-	return actions
+// Idle reports whether a node has no container.
+func (m *Manager) Idle(node string) bool {
+	return m.byName[node] == nil || len(m.byName[node].containers) == 0
 }

@@ -72,6 +72,15 @@ func (h Hosts) On(host string, command ...string) *exec.Cmd {
 	return h.script("on", append([]string{host}, command...)...)
 }
 
+// StartSlurm starts it on all hosts, with two processors each.
+func (h Hosts) StartSlurm() {
+	NeedPrograms(h.t, "sbatch", "/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged")
+	Run(h.t, h.script("slurm"))
+}
+
+// Crash kills all of a host's processes.
+func (h Hosts) Crash(host string) { Run(h.t, h.script("crash", host)) }
+
 // Cut silently drops a host's traffic.
 func (h Hosts) Cut(host string) { Run(h.t, h.script("cut", host)) }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/ringmr/ringmr/bench/data"
 	"github.com/ringmr/ringmr/bench/meter"
 	"github.com/ringmr/ringmr/bench/testbed"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/gensort"
 )
 
@@ -108,4 +109,9 @@ func TestGreedyCommands(t *testing.T) {
 	mustSay(t, stderr, "now run 1 at a time")
 	_, stderr = testbed.Expect(t, 1, launch("250"))
 	mustSay(t, stderr, "where it may use 181 MiB: raise `memory`")
+	tolerant := launch("250")
+	tolerant.Args = append(tolerant.Args, "--set=max_failed_tasks=2")
+	if counters := testbed.Counters(t, tolerant); counters[counter.FailedTasks] != 2 {
+		t.Error(counters)
+	}
 }

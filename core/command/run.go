@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -49,6 +50,7 @@ type run struct {
 	direct        output
 	stderr        reporter
 	unwatch       func() bool
+	overdue       atomic.Pointer[error]
 
 	// input is appended to, and then fed is called.
 	input []byte
@@ -76,6 +78,10 @@ func (r *run) start() {
 	if j.Streaming != nil {
 		r.stderr.prefix = j.Streaming.ReporterPrefix
 	}
+	if doom := r.thread.Attempt.Doom; doom != "" {
+		r.err = errors.New(doom)
+		return
+	}
 	if r.dir, r.err = j.makeDir(r.thread, role); r.err != nil {
 		return
 	}
@@ -90,6 +96,7 @@ func (r *run) start() {
 	}
 	if r.err == nil {
 		r.unwatch = context.AfterFunc(t.Context(), r.process.kill)
+		r.thread.OnOverdue(func(why error) { r.overdue.Store(&why); r.process.kill() })
 	}
 }
 
@@ -157,6 +164,9 @@ func (r *run) finish(input string) error {
 		lingered, r.err = r.process.wait()
 		r.tidy = !lingered && r.err == nil && r.task.Context().Err() == nil
 	}
+	if why := r.overdue.Load(); why != nil {
+		r.err, r.tidy = *why, false
+	}
 	if r.err == nil && (r.Streaming == nil || !r.Streaming.IgnoreStatus) {
 		r.err = describeExit(r.process.state, r.program)
 	}
@@ -198,6 +208,7 @@ func describeExit(state *os.ProcessState, program Program) error {
 func (r *run) close() {
 	if r.process != nil {
 		r.unwatch()
+		r.thread.OnOverdue(nil)
 		if r.process.reap(); !r.tidy {
 			proc.KillStrays(r.dir, 0)
 		}

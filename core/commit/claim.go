@@ -71,8 +71,11 @@ func (t *Transaction) startBeating() {
 	}()
 }
 
+// ErrBusy refuses a second run on an output.
+var ErrBusy = errors.New("another run is writing")
+
 func (t *Transaction) busy(dir string) error {
-	return fmt.Errorf("another run is writing %s (see %s)", t.Path, dir)
+	return fmt.Errorf("%w %s (see %s)", ErrBusy, t.Path, dir)
 }
 
 // recover puts back an output that a crashed run had moved aside, and removes what dead

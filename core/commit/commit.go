@@ -124,6 +124,9 @@ func (t *Transaction) path(name string) string { return filepath.Join(t.dir, nam
 // Dir is the run's directory.
 func (t *Transaction) Dir() string { return t.dir }
 
+// Transient is a directory that the next run, if not this one, empties.
+func (t *Transaction) Transient() string { return t.path(AttemptsDir) }
+
 // Journal is the path of the run's.
 func (t *Transaction) Journal() string { return t.path(journalName) }
 

@@ -60,16 +60,17 @@ func (t *Transaction) writeManifest(dir string) error {
 	return os.Chtimes(path, time.Time{}, t.newest)
 }
 
-// Done reports whether the output is that of a job with the same Fingerprint, and still has all its files.
-func (t *Transaction) Done() bool {
+// Done reports whether the output is that of a job with one of these fingerprints, and its files are as that left them.
+func (t *Transaction) Done(fingerprints ...string) bool {
 	var m manifest
 	text, err := os.ReadFile(filepath.Join(t.Path, manifestName))
-	if err != nil || json.Unmarshal(text, &m) != nil || m.Fingerprint != t.Fingerprint {
+	written, statErr := os.Stat(filepath.Join(t.Path, manifestName))
+	if err != nil || statErr != nil || json.Unmarshal(text, &m) != nil || !slices.Contains(fingerprints, m.Fingerprint) {
 		return false
 	}
 	return !slices.ContainsFunc(m.Files, func(f manifestFile) bool {
 		info, err := os.Stat(filepath.Join(t.Path, f.Name))
-		return err != nil || info.Size() != f.Size
+		return err != nil || info.Size() != f.Size || f.Size > 0 && info.ModTime().After(written.ModTime())
 	})
 }
 

@@ -86,9 +86,10 @@ func (t *Transaction) Retain(files []output.Staged, saved map[string]bool) error
 // Unfinished is what a run has left.
 type Unfinished struct {
 	Output, Journal string
-	// Host is where it was launched, unless it is known to have ended.
-	Host  string
-	Bytes int64
+	// Host is where it was launched, unless it has ended in good order. If it is this one, Alive or Dead is set.
+	Host        string
+	Alive, Dead bool
+	Bytes       int64
 }
 
 // searchDepth keeps a search from walking a whole file system.
@@ -100,9 +101,7 @@ func FindUnfinished(path string) (found []Unfinished, err error) {
 		runs, _ := os.ReadDir(home) // another user's is not ours to list
 		for _, run := range runs {
 			u := Unfinished{Output: output, Journal: filepath.Join(home, run.Name(), journalName)}
-			if host, _, dead := fate(run.Name()); !dead {
-				u.Host = host
-			}
+			u.Host, u.Alive, u.Dead = fate(run.Name())
 			_ = walkInfo(filepath.Dir(u.Journal), func(_ string, info fs.FileInfo) error { // a live run's files come and go
 				u.Bytes += info.Size()
 				return nil

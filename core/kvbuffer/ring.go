@@ -36,7 +36,7 @@ type Ring struct {
 	slabSize int
 	counters *counter.Shared
 
-	// writing is held while a Writer appends, so that Shrink can step in between.
+	// writing is held while a Writer appends, so that Resize can step in between.
 	writing sync.Mutex
 	open    *Writer
 
@@ -159,8 +159,8 @@ func (r *Ring) release(s *segment) {
 	}
 }
 
-// Shrink spills everything and continues with a smaller size. Any goroutine may call it.
-func (r *Ring) Shrink(size int) error {
+// Resize spills everything and continues with a size up to the first. Any goroutine may call it.
+func (r *Ring) Resize(size int) error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	if r.open != nil {

@@ -29,7 +29,7 @@ func TestBucketsComeBackInOrderThroughSpills(t *testing.T) {
 			data = bytes.Repeat(data, 1000)
 			err = w.AppendLarge(b, data[:1], data[1:])
 		case i == 9001:
-			testbed.Must(t, ring.Shrink(64*mem.KiB))
+			testbed.Must(t, ring.Resize(64*mem.KiB))
 			fallthrough
 		default:
 			err = w.Append(append(data, make([]byte, record.Slack)...), []uint32{0, uint32(len(data))}, []uint32{b})

@@ -6,6 +6,9 @@ const MinPerThread = 16 * MiB
 // MinContainer is the least memory in which a container works.
 const MinContainer = runtimeBase + MinPerThread
 
+// MinMaster is the least memory in which a job's master works.
+const MinMaster = 48 * MiB
+
 const (
 	// runtimeBase covers the binary's pages, stacks and the collector's own tables.
 	runtimeBase = 12 * MiB

@@ -211,4 +211,6 @@ type Attempt struct {
 	// Number counts the task's earlier attempts. If a Final one fails, there is no other.
 	Number int
 	Final  bool
+	// Doom, if set, is how its program has failed for the last time. The attempt is only to record that.
+	Doom string
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // Table is a snapshot of this host's processes.
@@ -74,4 +75,14 @@ func (t Table) Memory(enough int64) (sum int64) {
 		}
 	}
 	return sum
+}
+
+// Pin confines all threads of the processes to some processors.
+func (t Table) Pin(cpus *unix.CPUSet) {
+	for _, p := range t {
+		threads, _ := procfs.AllThreads(p.PID) // it may just have ended
+		for _, thread := range threads {
+			_ = unix.SchedSetaffinity(thread.PID, cpus)
+		}
+	}
 }

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Warnings are the signals with which schedulers say that a job is about to be killed.
+var Warnings = []os.Signal{unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2}
+
 // AwaitExit waits for a child to end, and leaves it to be reaped.
 func AwaitExit(pid int) {
 	for unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {

@@ -77,6 +77,9 @@ type Runner struct {
 	threads []*Thread
 	shelf   *input.Shelf
 
+	resizing sync.Mutex
+	ringSize int
+
 	mu     sync.Mutex
 	stages map[int]*Stage
 	held   map[int]*plan.Held
@@ -87,7 +90,7 @@ type Runner struct {
 func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
 	r := &Runner{
 		Offers: make(chan struct{}, budget.Threads),
-		env:    env, budget: budget, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
+		env:    env, budget: budget, ringSize: budget.Ring, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
 	r.MakeRoom = sync.OnceValue(r.Spill)
 	overdraft := mem.NewOverdraft(r.MakeRoom)
@@ -105,11 +108,34 @@ func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error
 
 // Spill moves all map output to scratch, and leaves room for giant records.
 func (r *Runner) Spill() (err error) {
+	r.resizing.Lock()
+	defer r.resizing.Unlock()
+	r.ringSize = r.budget.LeanRing
 	for _, t := range r.threads {
-		err = errors.Join(err, t.ring.Shrink(r.budget.LeanRing))
+		if !t.parked {
+			err = errors.Join(err, t.ring.Resize(r.ringSize))
+		}
 	}
 	return err
 }
+
+// Park moves the map output of some slots to scratch and frees their rings, and gives the others theirs back.
+func (r *Runner) Park(parked []bool) (err error) {
+	r.resizing.Lock()
+	defer r.resizing.Unlock()
+	for slot, t := range r.threads {
+		if parked[slot] && !t.parked {
+			err = errors.Join(err, t.ring.Resize(0))
+		} else if t.parked && !parked[slot] {
+			err = errors.Join(err, t.ring.Resize(r.ringSize))
+		}
+		t.parked = parked[slot]
+	}
+	return err
+}
+
+// Rest frees the rest of a slot's memory. It must have no open batch.
+func (r *Runner) Rest(slot int) { r.threads[slot].unbind() }
 
 // Define makes stages known.
 func (r *Runner) Define(stages []*Stage) {
@@ -134,6 +160,15 @@ func (r *Runner) Hold(stage int, held *plan.Held) {
 func (r *Runner) Drop(stage int) {
 	r.Hold(stage, nil)
 	r.Store.drop(stage)
+}
+
+// EndProgram reports whether the slot had one to end. Any goroutine may call it.
+func (r *Runner) EndProgram(slot int, why error) bool {
+	end := r.threads[slot].overrule.Swap(nil)
+	if end != nil && *end != nil {
+		(*end)(why)
+	}
+	return end != nil && *end != nil
 }
 
 // Waiting says what a slot waits for. Any goroutine may ask.

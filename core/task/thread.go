@@ -35,6 +35,7 @@ type Thread struct {
 	runner    *Runner
 	ctx       context.Context
 	ring      *kvbuffer.Ring
+	parked    bool // guarded by the runner's resizing
 	space     *scratch.Space
 	overdraft *mem.Overdraft
 
@@ -54,6 +55,7 @@ type Thread struct {
 	result   Result
 	unit     *sharedUnit
 	failure  error
+	overrule atomic.Pointer[func(error)]
 	wait     atomic.Uint64 // see Wait
 }
 
@@ -288,3 +290,6 @@ func (w Wait) Program() int { return int(uint32(w)) }
 
 // Await says that the thread starts to wait for a process or, with 0, goes on.
 func (t *Thread) Await(pid int) { t.wait.Store((t.wait.Load()>>32+1)<<32 | uint64(pid)) }
+
+// OnOverdue says what ends the thread's program, if that is silent or takes too long. The attempt then goes on.
+func (t *Thread) OnOverdue(end func(why error)) { t.overrule.Store(&end) }

@@ -3,12 +3,16 @@ package config
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ringmr/ringmr/launcher/hostlist"
 	"github.com/ringmr/ringmr/launcher/ssh"
+	"github.com/ringmr/ringmr/launcher/starter"
 	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/node"
+	"github.com/ringmr/ringmr/rm"
 )
 
 // Localhost is the name of the launcher's own host, which needs no ssh.
@@ -17,16 +21,24 @@ const Localhost = "localhost"
 const (
 	maxCPUs           = 4096
 	defaultSSHTimeout = 10 * time.Second
+	defaultFanOut     = 64
+	defaultGrace      = 30 * time.Second
 )
 
-var clusterKeys = []string{"transport", "network", "cpus", "memory", "scratch", "ssh", "host"}
+var clusterKeys = []string{"transport", "network", "cpus", "memory", "scratch", "ssh", "host", "scheduler", "starter", "queue", "grace"}
 
 // Cluster is the content of cluster.toml.
 type Cluster struct {
 	*File
 	Transport, Network string
-	// Hosts has at least one.
-	Hosts []Host
+	// Hosts has at least one. Unless they are Listed, it is this one, with the settings for any.
+	Hosts              []Host
+	Listed             bool
+	Scheduler, Starter string
+	// FanOut is how many hosts the launcher logs in to itself.
+	FanOut int
+	Queues []rm.Queue
+	Grace  time.Duration
 }
 
 // Host is one host of the inventory. Resources are zero for the host's default.
@@ -42,13 +54,17 @@ func readCluster(f *File) *Cluster {
 	top := table{file: f, values: f.values}
 	top.allow(clusterKeys...)
 	c := &Cluster{File: f, Transport: top.choice("transport", transport.QUIC, transport.TCP), Network: top.text("network")}
+	c.Scheduler = top.choice("scheduler", slices.Concat([]string{starter.Detect, starter.None}, starter.Names())...)
+	c.Starter = top.choice("starter", starter.Own, starter.SSH, starter.MPI)
+	c.FanOut = cmp.Or(top.table("ssh").count("fan_out", 1, hostlist.Max), defaultFanOut)
+	c.Queues, c.Grace = readQueues(top), cmp.Or(top.duration("grace"), defaultGrace)
 	seen := map[string]bool{}
 	for _, t := range top.tables("host") {
 		t.allow("name", "rack", "cpus", "memory", "scratch", "ssh")
 		if !t.has("name") {
 			t.fail("name", "every [[host]] needs this key")
 		}
-		names, err := ExpandHosts(strings.Join(t.list("name"), ","))
+		names, err := hostlist.Expand(strings.Join(t.list("name"), ","))
 		if err != nil {
 			t.fail("name", "%v", err)
 		}
@@ -59,11 +75,12 @@ func readCluster(f *File) *Cluster {
 			}
 			seen[host.Name], c.Hosts = true, append(c.Hosts, host)
 		}
-		if len(c.Hosts) > MaxHosts {
-			t.fail("name", "%v", errTooManyHosts)
+		if len(c.Hosts) > hostlist.Max {
+			t.fail("name", "%v", hostlist.ErrTooMany)
 			break
 		}
 	}
+	c.Listed = len(c.Hosts) > 0
 	// This also checks values at the top that every host overrides.
 	if host := readHost(top, top); len(c.Hosts) == 0 {
 		host.Name = Localhost
@@ -83,7 +100,11 @@ func nearest(top, own table, key string) table {
 
 func readHost(top, own table) Host {
 	topSSH, ownSSH := top.table("ssh"), own.table("ssh")
-	ownSSH.allow("user", "port", "options", "timeout")
+	if own.prefix == "" {
+		ownSSH.allow("user", "port", "options", "timeout", "fan_out")
+	} else {
+		ownSSH.allow("user", "port", "options", "timeout")
+	}
 	return Host{
 		Rack:    own.text("rack"),
 		CPUs:    nearest(top, own, "cpus").count("cpus", 1, maxCPUs),

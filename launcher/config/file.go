@@ -25,6 +25,8 @@ const setSource = "--set"
 // File is a configuration file, with what --set laid over it.
 type File struct {
 	name string
+	// Text is the file's content.
+	Text string
 	// Dir is what the file's paths are relative to.
 	Dir        string
 	workingDir string
@@ -43,6 +45,34 @@ func Load(clusterPath, jobPath string, settings []string) (*Cluster, *Job, error
 		return nil, nil, err
 	}
 	return load(clusterPath, job, settings)
+}
+
+// LoadJob reads a job's file from its text.
+func LoadJob(path, text string, settings []string) (*Job, error) {
+	file, err := parseFile(path, func(string) (string, error) { return text, nil })
+	if err != nil {
+		return nil, err
+	}
+	_, job, err := load("", file, settings)
+	return job, err
+}
+
+// LoadCluster reads an inventory alone.
+func LoadCluster(path string, settings []string) (*Cluster, error) {
+	cluster, _, err := LoadValues(path, setSource, map[string]any{"output": "none"}, settings)
+	if err == nil && len(ClusterSettings(settings)) < len(settings) {
+		err = &Error{Source: setSource, Problem: "only keys of the cluster's file can be set here"}
+	}
+	return cluster, err
+}
+
+// ClusterSettings picks those that belong to the cluster's file.
+func ClusterSettings(settings []string) []string {
+	return slices.DeleteFunc(slices.Clone(settings), func(s string) bool {
+		key, _, _ := strings.Cut(s, "=")
+		first, _, _ := strings.Cut(strings.TrimSpace(key), ".")
+		return !slices.Contains(clusterKeys, first) || slices.Contains(jobKeys, first)
+	})
 }
 
 // LoadValues is Load for a job's keys that come from somewhere else than a file.
@@ -66,7 +96,7 @@ func load(clusterPath string, job *File, settings []string) (*Cluster, *Job, err
 			return nil, nil, &Error{Source: setSource, Problem: fmt.Sprintf("%q is not of the form key=value", s)}
 		}
 		key = strings.TrimSpace(key)
-		if first, _, _ := strings.Cut(key, "."); slices.Contains(clusterKeys, first) {
+		if len(ClusterSettings([]string{s})) > 0 {
 			cluster.set(key, setting(value))
 		} else {
 			job.set(key, setting(value))
@@ -79,7 +109,9 @@ func load(clusterPath string, job *File, settings []string) (*Cluster, *Job, err
 	return c, j, job.err
 }
 
-func readFile(path string) (f *File, err error) {
+func readFile(path string) (*File, error) { return parseFile(path, readText) }
+
+func parseFile(path string, read func(path string) (string, error)) (f *File, err error) {
 	f = &File{name: path, values: map[string]any{}}
 	if f.workingDir, err = os.Getwd(); err != nil {
 		return nil, err
@@ -88,9 +120,8 @@ func readFile(path string) (f *File, err error) {
 		f.name = "this machine"
 		return f, nil
 	}
-	text, err := readText(path)
-	if err == nil {
-		_, err = toml.Decode(text, &f.values)
+	if f.Text, err = read(path); err == nil {
+		_, err = toml.Decode(f.Text, &f.values)
 	}
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		return nil, &Error{Source: fmt.Sprintf("%s, line %d", path, syntax.Position.Line), Key: syntax.LastKey, Problem: syntax.Message}

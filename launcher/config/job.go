@@ -33,7 +33,7 @@ var variable = regexp.MustCompile(`\$\{?[A-Z]`)
 
 var jobKeys = slices.Concat([]string{
 	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size",
-	"attempts", "timeout", "time_limit", "speculate", "protect",
+	"attempts", "timeout", "time_limit", "speculate", "protect", "queue", "priority", "master_memory",
 	"format", "delimiter", "record_size", "column_separator", "header", "max_skipped_records",
 	"output_format", "compress", "separator", "prefix", "timestamp", "direct",
 	"map_cpus", "map_memory", "reduce_cpus", "reduce_memory",
@@ -51,6 +51,9 @@ type Job struct {
 	SplitSize         int64
 	Attempts          int
 	Speculate         bool
+	Queue             string
+	Priority          int
+	MasterMemory      int64
 	Protect           master.Protection
 	Prefix            string
 	Timestamp, Direct bool
@@ -105,6 +108,7 @@ func readJob(f *File) *Job {
 		t.fail("prefix", "it starts file names, so it has no / in it, no _ or . in front, and %d bytes at most", maxPrefix)
 	}
 	j.readCommands(t)
+	j.Queue, j.Priority, j.MasterMemory = t.text("queue"), t.count("priority", -1000, 1000), t.size("master_memory", mem.MinMaster)
 	j.Speculate = t.flag("speculate") || !t.has("speculate") && j.Commands == nil
 	j.Protect = master.Protection(t.choice("protect", string(master.ProtectAuto), string(master.ProtectAlways), string(master.ProtectNever)))
 	return j

@@ -12,11 +12,13 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/config"
 )
 
@@ -36,7 +38,7 @@ const (
 // unrelated has the keys that do not change the output, or that other parts stand for.
 var unrelated = []string{
 	"input", "inputs", "shards", "files", "program", "output", "attempts", "timeout", "time_limit", "speculate", "protect",
-	"max_skipped_records", "max_failed_tasks", "map_cpus", "map_memory", "reduce_cpus", "reduce_memory", "queue", "priority",
+	"max_skipped_records", "max_failed_tasks", "map_cpus", "map_memory", "reduce_cpus", "reduce_memory", "queue", "priority", "master_memory",
 }
 
 // lastStage has the parts that no map output depends on.
@@ -54,14 +56,18 @@ func Take(name string, c *config.Job) (_ Fingerprint, err error) {
 		}
 	}
 	f["`job`"] = hash(name)
-	if f[programPart], err = buildID(); err != nil || c.Commands == nil {
+	if f[programPart], err = BuildID(); err != nil || c.Commands == nil {
 		return f, err
 	}
 	if rest := *c.Commands; rest.Streaming != nil {
 		f["`reducer`"] = hash(rest.Reducer.Line)
-		rest.Files, rest.Reducer, rest.Env = nil, command.Program{}, slices.DeleteFunc(slices.Sorted(slices.Values(rest.Env)), isResource)
+		for _, variable := range slices.DeleteFunc(slices.Clone(rest.Env), isResource) {
+			name, value, _ := strings.Cut(variable, "=")
+			f["the property "+name] = hash(value)
+		}
+		rest.Files, rest.Reducer, rest.Env = nil, command.Program{}, nil
 		text, _ := json.Marshal(rest) // it is plain data
-		f["the streaming options"] = hash(string(text))
+		f["the streaming command line"] = hash(string(text))
 	}
 	names := map[string][]string{} // what tasks call each file
 	for _, path := range slices.Concat(slices.Collect(maps.Values(c.Named))...) {
@@ -104,8 +110,8 @@ func identify(path string) (string, error) {
 	return fmt.Sprint(content.Sum128()), err
 }
 
-// buildID is a hash that the linker has taken of the program. Reading all of that would double a small job's time.
-func buildID() (string, error) {
+// BuildID is a hash that the linker has taken of the program. Reading all of that would double a small job's time.
+func BuildID() (string, error) {
 	const self = "/proc/self/exe"
 	program, err := elf.Open(self)
 	if err != nil {
@@ -126,7 +132,7 @@ func (f Fingerprint) AddInputs(inputs map[string][]input.File) {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		for _, file := range inputs[name] {
 			line = append(append(append(append(line[:0], name...), 0), file.Name()...), 0)
-			for _, n := range []uint64{uint64(file.Size), uint64(file.Modified), file.Inode} {
+			for _, n := range []uint64{uint64(file.Size), uint64(file.Modified), uint64(file.Changed), file.Inode} {
 				line = binary.LittleEndian.AppendUint64(line, n)
 			}
 			_, _ = sum.Write(line) // a hash takes all
@@ -137,6 +143,11 @@ func (f Fingerprint) AddInputs(inputs map[string][]input.File) {
 
 // String is one hash of all.
 func (f Fingerprint) String() string { return hash(fmt.Sprint(map[string]string(f))) }
+
+// Tolerating is String for an output that leaves something out, as far as the settings allowed.
+func (f Fingerprint) Tolerating(s task.Settings) string {
+	return hash(fmt.Sprint(f, s.MaxFailed, s.MaxSkipped))
+}
 
 // changes lists the parts in which two fingerprints differ.
 func (f Fingerprint) changes(old Fingerprint) (changed []string) {

@@ -66,7 +66,10 @@ func Decide(output *commit.Transaction, now journal.Head, choice Choice) (_ *jou
 	had, reason := Describe(tasks, took), strings.Join(why, " and ")
 	doubted := prune(past, changed)
 	switch {
-	case reason == "" || choice.Resume:
+	case reason == "":
+	case took >= precious && len(past.Stages) == 0:
+		return nil, "", fmt.Errorf("an earlier run has saved %s, but %s, so --resume can keep none of it: add --restart to throw it away", had, reason)
+	case choice.Resume:
 	case took >= precious:
 		return nil, "", fmt.Errorf("an earlier run has saved %s, but %s: add --restart to throw that away, or --resume to keep %s", had, reason, Describe(past.SavedWork()))
 	default:
@@ -82,7 +85,7 @@ func Decide(output *commit.Transaction, now journal.Head, choice Choice) (_ *jou
 	verify(output, past)
 	switch kept, took := past.SavedWork(); {
 	case kept > 0 && doubted:
-		note = "going on from " + Describe(kept, took) + ", taking the stages that had finished to be unchanged: a sample of each is checked"
+		note = "going on from " + Describe(kept, took) + ". The program has changed, and the stages that had finished are taken to be the same: only a sample of each is checked, so use --restart if you have changed one"
 	case kept > 0:
 		note = "going on from " + Describe(kept, took)
 	case tasks > 0:
@@ -110,7 +113,7 @@ func prune(past *journal.Past, changed []string) (doubted bool) {
 	}
 	keep := true
 	for _, part := range changed {
-		if part == programPart || strings.HasPrefix(part, "`args.") {
+		if part == programPart {
 			doubted = true
 		} else if !slices.Contains(lastStage, part) && !strings.HasPrefix(part, reducerFile) {
 			keep = false

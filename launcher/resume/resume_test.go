@@ -29,11 +29,12 @@ func TestWhatIsKept(t *testing.T) {
 		{time.Second, "boom", "", Choice{}, "[]"},
 		{time.Second, "", "`reducer`", Choice{}, "[]"},
 		{time.Hour, "boom", "", Choice{}, "but it failed: add --restart"},
-		{time.Hour, "", "`env.A`", Choice{}, "`env.A` has changed: add --restart to throw that away, or --resume to keep nothing"},
+		{time.Hour, "", "`env.A`", Choice{}, "`env.A` has changed, so --resume can keep none"},
 		{time.Hour, "boom", "", Choice{Resume: true}, "[1 2 3]"},
 		{time.Hour, "boom", "`reducer`", Choice{Resume: true}, "[1 2]"},
 		{time.Hour, "", programPart, Choice{Resume: true}, "[1]"},
-		{time.Hour, "", inputPart, Choice{Resume: true}, "[]"},
+		{time.Hour, "", inputPart, Choice{Resume: true}, "can keep none"},
+		{time.Second, "", "`args.cut`", Choice{Resume: true}, "[]"},
 	} {
 		output, err := commit.Begin(commit.Options{Path: t.TempDir() + "/out", Run: "r"})
 		testbed.Must(t, err)

@@ -42,6 +42,9 @@ type Settings struct {
 	Timeout time.Duration
 }
 
+// Patience is how long a host has to get its daemon running.
+func (s Settings) Patience() time.Duration { return startPatience * s.Timeout }
+
 func (s Settings) arguments(host string) []string {
 	arguments := []string{"-T"}
 	if s.User != "" {
@@ -106,7 +109,7 @@ func start(ctx context.Context, p program, host string, settings Settings) (*Ses
 		kill()
 		return nil, err
 	}
-	patience := startPatience * settings.Timeout
+	patience := settings.Patience()
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no daemon started within %v", patience))
 	defer cancel()
 	spare := context.AfterFunc(ctx, kill)
@@ -146,6 +149,12 @@ func (s *Session) Wait() string {
 		return words
 	}
 	return "ssh ended with " + s.cmd.ProcessState.String()
+}
+
+// Outlast waits for ssh, however long its daemon runs.
+func (s *Session) Outlast() {
+	defer s.kill()
+	_ = s.cmd.Wait() // the pool hears from the daemon itself
 }
 
 // Kill ends ssh at once.

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -19,7 +20,7 @@ const protocol = "ringmr/1"
 type Authority struct {
 	certificate *x509.Certificate
 	key         ed25519.PrivateKey
-	issued      int
+	issued      atomic.Int64
 }
 
 // Credentials make their holder a member. They are secret.
@@ -60,8 +61,7 @@ func (a *Authority) Issue() (*Credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.issued++
-	name := fmt.Sprintf("member-%d", a.issued)
+	name := fmt.Sprintf("member-%d", a.issued.Add(1))
 	t := template(name)
 	t.DNSNames, t.KeyUsage = []string{name}, x509.KeyUsageDigitalSignature
 	t.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}

@@ -64,6 +64,8 @@ type Config struct {
 	Transport string
 	// Network, if set, is the interface or CIDR to use.
 	Network string
+	// Outsider lets a host that lacks Network, as a login node often does, use any.
+	Outsider bool
 }
 
 // carrier is one transport.
@@ -111,6 +113,9 @@ func (c common) handle(s Stream) {
 // opens. Window is how many bytes of a QUIC stream may wait unread.
 func Listen(config Config, window int, serve func(Stream)) (_ *Endpoint, err error) {
 	bind, ips, err := localIPs(config.Network)
+	if err != nil && config.Outsider {
+		bind, ips, err = localIPs("")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -163,6 +168,16 @@ func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
 		e.OnFallback(to)
 	}
 	return stream, nil
+}
+
+// Dial opens a stream over TCP, from a member that does not listen.
+func Dial(ctx context.Context, from Config, to Address) (Stream, error) {
+	tls, err := from.Credentials.TLS()
+	if err != nil {
+		return nil, err
+	}
+	e := &Endpoint{address: Address{Host: from.Host}, tcp: &tcpCarrier{common: common{tls: tls}}}
+	return e.Open(ctx, to)
 }
 
 // Close ends the endpoint and the streams that it serves.

@@ -154,6 +154,9 @@ func (l *Link) Send(m Message) { l.out.Put(m) }
 // Receive waits for the next message. It returns io.EOF once the other end has closed.
 func (l *Link) Receive() (Message, error) { return l.in.Take() }
 
+// Cut makes Receive return err, once what has arrived is taken.
+func (l *Link) Cut(err error) { l.in.End(err) }
+
 // Close ends this end's sending, after what is queued.
 func (l *Link) Close() { l.out.End(io.EOF) }
 

@@ -1,110 +1,15 @@
 // Package wire defines the control messages and the links that carry them.
 //
-// The launcher has a link to each daemon, and each daemon one to each of its
-// containers. Both ends of a link always run the same binary.
+// A job has a link to the pool that holds the resource manager, the pool one to each daemon,
+// and each daemon one to each of its containers. All ends have the same Version.
 package wire
 
 import (
-	"encoding/gob"
-
 	"github.com/ringmr/ringmr/core/bucket"
-	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/plan"
-	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/parity"
 	"github.com/ringmr/ringmr/net/transport"
-)
-
-// Message is any of the types below.
-type Message interface{ message() }
-
-// To a daemon.
-type (
-	// Configure is the first message. It is answered with Registered or Refused.
-	Configure struct {
-		// Net has no credentials if there is no other host.
-		Net transport.Config
-		// FilesOnly marks the launcher's host when it runs no containers.
-		FilesOnly bool
-		// These are zero for the host's default.
-		CPUs    int
-		Memory  int64
-		Scratch []string
-		// Dir is what Scratch is relative to.
-		Dir string
-	}
-	// Survey asks what a host sees of a job's files. It is answered with Surveyed or Refused.
-	Survey struct {
-		Dir    string
-		Shards []string
-		// Input is one of the launcher's input files, and Marker a path in its attempts' directory.
-		Input  *input.File
-		Marker string
-	}
-	// Export tells the launcher's own daemon what to serve.
-	Export struct {
-		Files []input.File
-		// Run is the run's directory.
-		Run string
-	}
-	// Start starts a container. The daemon fills in Net, Scratch and WorkDir and passes it on.
-	Start struct {
-		Container int
-		CPUs      int
-		Memory    int64
-		Job       Job
-		Net       transport.Config
-		Scratch   []scratch.Dir
-		// WorkDir is a name that the container may give to a directory.
-		WorkDir string
-	}
-	// Stop kills a container.
-	Stop struct{ Container int }
-	// Relay carries a message to or from a container.
-	Relay struct {
-		Container int
-		Message   Message
-	}
-)
-
-// Job is what a container needs to know of its job.
-type Job struct {
-	Name     string
-	Settings task.Settings
-	// Run is the run's directory.
-	Run string
-	// AtLauncher means that the container runs on the launcher's host.
-	AtLauncher, SeesOutput bool
-	// Servers has the daemons that hold files, by input.File.Host.
-	Servers map[string]transport.Address
-}
-
-// From a daemon.
-type (
-	// Registered offers a host's resources.
-	Registered struct {
-		CPUs    int
-		Memory  int64
-		Address transport.Address
-	}
-	// Surveyed answers Survey.
-	Surveyed struct {
-		// Shards has the files of each entry.
-		Shards                [][]input.File
-		SeesInput, SeesOutput bool
-	}
-	// Refused says which key of the configuration cannot work on a host.
-	Refused struct{ Key, Problem string }
-	// Exited reports a container that ended unasked.
-	Exited struct {
-		Container int
-		Reason    string
-		// OverMemory means that the daemon stopped it for that.
-		OverMemory bool
-	}
-	// Printed is what a container wrote to stdout or stderr.
-	Printed struct{ Text string }
 )
 
 // To a container.
@@ -113,6 +18,8 @@ type (
 	Assign struct {
 		Slot    int
 		Attempt plan.Attempt
+		// Servers has the daemons that hold its shards.
+		Servers map[string]transport.Address
 	}
 	// Seal ends a slot's batch. It is answered with Sealed or Failed.
 	Seal struct{ Slot, Batch int }
@@ -135,6 +42,11 @@ type (
 	}
 	// Abort hastens the end of an attempt, a Protect or a Restore. It is still answered.
 	Abort struct{ ID int }
+	// Resize says which slots give up their memory. It is answered with itself.
+	Resize struct {
+		Version int
+		Parked  []bool
+	}
 	// Shrink, from the daemon, asks for memory back. It is answered with itself.
 	Shrink struct{ Done bool }
 	// Cuts announces a shuffle's buckets.
@@ -144,8 +56,12 @@ type (
 	}
 	// Hold announces where a stage's output is.
 	Hold struct {
-		Stage int
-		Held  *plan.Held
+		ID, Stage int
+		// From, if set, is the container to fetch the rest from.
+		From *transport.Address
+		// Answer marks the answer to Unheard.
+		Answer bool
+		Held   *plan.Held
 		// Ring has every container, by rank.
 		Ring []Holder
 	}
@@ -173,9 +89,12 @@ type Holder struct {
 type (
 	// Ready is the first message.
 	Ready struct {
-		Slots, MaxBuckets int
-		Address           transport.Address
+		Slots, MaxBuckets     int
+		Address               transport.Address
+		SeesInput, SeesOutput bool
 	}
+	// Unheard asks for a Hold that could not be fetched.
+	Unheard struct{ Stage int }
 	// Sampled offers a sample; its sender waits for Cuts.
 	Sampled struct {
 		Stage  int
@@ -227,48 +146,3 @@ type (
 	// FellBack says that UDP did not get through to a host.
 	FellBack struct{ To string }
 )
-
-type heartbeat struct{ Alive bool }
-
-func init() {
-	for _, m := range []Message{
-		Configure{}, Survey{}, Export{}, Start{}, Stop{}, Relay{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{},
-		Assign{}, Seal{}, Protect{}, Protected{}, Restore{}, Shrink{}, Abort{}, Cuts{}, Hold{}, Drop{}, Collected{},
-		Ready{}, Sampled{}, Done{}, Synced{}, Sealed{}, Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
-	} {
-		gob.Register(m)
-	}
-}
-
-func (Configure) message()  {}
-func (Survey) message()     {}
-func (Export) message()     {}
-func (Start) message()      {}
-func (Stop) message()       {}
-func (Abort) message()      {}
-func (Relay) message()      {}
-func (Registered) message() {}
-func (Surveyed) message()   {}
-func (Refused) message()    {}
-func (Exited) message()     {}
-func (Printed) message()    {}
-func (Assign) message()     {}
-func (Seal) message()       {}
-func (Cuts) message()       {}
-func (Hold) message()       {}
-func (Drop) message()       {}
-func (Collected) message()  {}
-func (Ready) message()      {}
-func (Sampled) message()    {}
-func (Done) message()       {}
-func (Synced) message()     {}
-func (Sealed) message()     {}
-func (Failed) message()     {}
-func (Logged) message()     {}
-func (Report) message()     {}
-func (FellBack) message()   {}
-func (heartbeat) message()  {}
-func (Protect) message()    {}
-func (Protected) message()  {}
-func (Restore) message()    {}
-func (Shrink) message()     {}

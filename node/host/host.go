@@ -103,3 +103,10 @@ func isInMemory(dir string) bool {
 	var fs unix.Statfs_t
 	return unix.Statfs(dir, &fs) == nil && (fs.Type == unix.TMPFS_MAGIC || fs.Type == unix.RAMFS_MAGIC)
 }
+
+// Room is how many bytes this user may add to a directory's file system.
+func Room(dir string) int64 {
+	var fs unix.Statfs_t
+	_ = unix.Statfs(dir, &fs) // one that fails has none
+	return int64(fs.Bavail) * fs.Bsize
+}

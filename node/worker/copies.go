@@ -122,8 +122,8 @@ func (c *copier) open(ctx context.Context, m wire.Restore) (io.ReadCloser, error
 			}
 			return c.client.Stretch(ctx, m.Peers[shard], blocks.Stretch{Path: from.Name, Offset: offset, Length: m.Code.ShardSize(from.Size) - offset})
 		})
-	case job.SeesOutput:
+	case c.seesOutput:
 		return commit.RunDir(job.Run).OpenSaved(from.Name, from.Offset, from.Size)
 	}
-	return c.client.Stretch(ctx, job.Servers[""], blocks.Stretch{Path: from.Name, Offset: from.Offset, Length: from.Size})
+	return c.client.Stretch(ctx, job.Server, blocks.Stretch{Path: from.Name, Offset: from.Offset, Length: from.Size})
 }

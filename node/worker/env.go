@@ -30,6 +30,10 @@ type env struct {
 	runner *task.Runner
 	client *blocks.Client // nil if there is no other host
 
+	seesOutput bool
+	// servers has the daemons that hold files, by input.File.Host.
+	servers sync.Map
+
 	copier *copier
 	shards *shards
 	watch  *watch
@@ -38,9 +42,11 @@ type env struct {
 	logged                   atomic.Int64
 	lastStatus, lastProgress atomic.Int64
 
-	mu         sync.Mutex
-	cuts       map[int]*awaitedCuts
-	rings      map[int][]wire.Holder
+	mu    sync.Mutex
+	cuts  map[int]*awaitedCuts
+	holds map[int]wire.Hold
+	// held is closed and replaced when holds changes.
+	held       chan struct{}
 	unfinished map[string]*outputFile
 }
 
@@ -62,7 +68,7 @@ func (a *awaitedCuts) set(cuts bucket.Cuts) {
 func newEnv(ctx context.Context, link *wire.Link, start wire.Start) *env {
 	return &env{
 		ctx: ctx, link: link, start: start, syncing: make(chan struct{}, maxSyncing),
-		cuts: map[int]*awaitedCuts{}, rings: map[int][]wire.Holder{}, unfinished: map[string]*outputFile{},
+		cuts: map[int]*awaitedCuts{}, holds: map[int]wire.Hold{}, held: make(chan struct{}), unfinished: map[string]*outputFile{},
 	}
 }
 
@@ -94,7 +100,8 @@ func (e *env) hold(m wire.Hold) {
 	e.runner.Hold(m.Stage, m.Held)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.rings[m.Stage] = m.Ring
+	close(e.held)
+	e.holds[m.Stage], e.held = m, make(chan struct{})
 	delete(e.cuts, m.Stage)
 }
 
@@ -103,7 +110,7 @@ func (e *env) drop(stage int) {
 	e.shards.drop(stage)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.rings, stage)
+	delete(e.holds, stage)
 	delete(e.cuts, stage)
 }
 

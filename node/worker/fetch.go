@@ -13,7 +13,7 @@ import (
 
 func (e *env) Fetch(ctx context.Context, stage, from, to int, hosts []string) io.ReadCloser {
 	e.mu.Lock()
-	holders := e.rings[stage]
+	holders := e.holds[stage].Ring
 	e.mu.Unlock()
 	// A container that came after the stage has no rank of its own.
 	rank := max(slices.IndexFunc(holders, func(h wire.Holder) bool { return h.Container == e.start.Container }), 0)

@@ -1,17 +1,19 @@
 package worker
 
 import (
+	"cmp"
 	"io"
 	"sync"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/net/blocks"
+	"github.com/ringmr/ringmr/net/transport"
 )
 
 func (e *env) OpenInput(span input.Span) (input.Source, error) {
 	f := span.File
-	if f.Host == e.start.Net.Host || f.Host == "" && e.start.Job.AtLauncher {
+	if cmp.Or(f.Host, e.start.Job.Launcher) == e.start.Net.Host {
 		return input.Open(f)
 	}
 	if f.Host == "" {
@@ -64,7 +66,11 @@ func (r *remoteFile) request(off, length int64) (err error) {
 		r.end = max(r.end, r.span.End)
 	}
 	f := r.span.File
-	r.response, err = r.env.client.Stretch(r.env.ctx, r.env.start.Job.Servers[f.Host], blocks.Stretch{Path: f.Path, Offset: off, Length: r.end - off})
+	server := r.env.start.Job.Server
+	if known, ok := r.env.servers.Load(f.Host); ok {
+		server = known.(transport.Address)
+	}
+	r.response, err = r.env.client.Stretch(r.env.ctx, server, blocks.Stretch{Path: f.Path, Offset: off, Length: r.end - off})
 	return err
 }
 

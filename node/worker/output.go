@@ -44,15 +44,15 @@ func (e *env) CreateOutput(name string) (_ io.WriteCloser, err error) {
 
 // create opens a file in the run's directory, which is safe once it is closed.
 func (e *env) create(ctx context.Context, name string) (io.WriteCloser, error) {
-	if job := e.start.Job; !job.SeesOutput {
-		return e.client.Upload(ctx, job.Servers[""], name)
+	if !e.seesOutput {
+		return e.client.Upload(ctx, e.start.Job.Server, name)
 	}
 	return commit.RunDir(e.start.Job.Run).Create(name)
 }
 
 // handIn reports an attempt as done, and later its files as synced.
 func (e *env) handIn(attempt int, result task.Result) {
-	if !e.start.Job.SeesOutput {
+	if !e.seesOutput {
 		result.Counters[counter.RemoteOutputBytes] = result.Counters[counter.OutputBytes]
 	}
 	if e.link.Send(wire.Done{Attempt: attempt, Result: result}); len(result.Files) == 0 {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -25,6 +26,8 @@ const (
 	idleShare = 200
 	idleBytes = 512
 )
+
+var errSignalled = errors.New("the container got a signal")
 
 // watch ends the attempts that make no progress, or take too long.
 //
@@ -120,7 +123,9 @@ func (w *watch) each(judge func(*watched) error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for attempt, a := range w.running {
-		if err := judge(a); err != nil && !a.ending {
+		if err := judge(a); err != nil && !a.ending && !errors.Is(err, errSignalled) && w.runner.EndProgram(a.slot, err) {
+			a.started, a.silent = time.Now(), 0
+		} else if err != nil && !a.ending {
 			a.ending = true
 			a.cancel(err)
 			time.AfterFunc(stuckAfter, func() {

@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ringmr/ringmr/core/kvbuffer"
@@ -31,10 +34,19 @@ const cleanupGrace = time.Second
 
 type worker struct {
 	*env
-	replay *replay
-	slots  []chan command
+	replay  *replay
+	slots   []*slot
+	budget  mem.Budget
+	resizes *wire.Queue[wire.Resize]
 	// aborts ends what is being done, by its ID.
 	aborts sync.Map
+}
+
+type slot struct {
+	commands chan command
+	// nudge follows a change of parked.
+	nudge  chan struct{}
+	parked atomic.Bool
 }
 
 // command is an Assign, a Seal or a Restore.
@@ -58,10 +70,10 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	forTasks := func(n plan.Need) int64 { return int64(n.Fit(start.CPUs, start.Memory)) * n.Memory }
 	memory := start.Memory - max(forTasks(start.Job.Settings.MapNeed), forTasks(start.Job.Settings.ReduceNeed))
 	budget := mem.Divide(int(max(memory, mem.MinContainer)), start.CPUs)
-	tuneRuntime(budget)
+	tuneRuntime(budget, budget.Threads)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
-	w := &worker{env: newEnv(ctx, link, start)}
+	w := &worker{env: newEnv(ctx, link, start), budget: budget, resizes: wire.NewQueue[wire.Resize]()}
 	space := scratch.NewSpace(start.Scratch...)
 	if w.runner, err = task.NewRunner(budget, space, w.env); err != nil {
 		return err
@@ -71,6 +83,12 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	w.watch = &watch{link: link, runner: w.runner, settings: start.Job.Settings, running: map[int]*watched{}}
 	go w.watch.run(ctx)
 	ready := wire.Ready{Slots: budget.Threads, MaxBuckets: kvbuffer.MaxBuckets(budget.Ring)}
+	if ready.SeesInput, ready.SeesOutput = start.Job.Seen(); start.Net.Host == start.Job.Launcher {
+		ready.SeesInput, ready.SeesOutput = true, true
+	}
+	if w.seesOutput = ready.SeesOutput; start.Sheltered {
+		w.shelter()
+	}
 	if start.Net.Credentials != nil {
 		if ready.Address, err = w.listen(budget); err != nil {
 			return err
@@ -79,11 +97,12 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	link.Send(ready)
 	w.replay = startReplay(jobs[i], start.Job.Settings, w.runner)
 	var working sync.WaitGroup
-	for slot := range budget.Threads {
-		w.slots = append(w.slots, make(chan command, 1))
-		commands := w.slots[slot]
-		working.Go(func() { w.work(slot, commands) })
+	for i := range budget.Threads {
+		s := &slot{commands: make(chan command, 1), nudge: make(chan struct{}, 1)}
+		w.slots = append(w.slots, s)
+		working.Go(func() { w.work(i, s) })
 	}
+	go w.resize()
 	w.dispatch()
 	stop(errors.New("the job has ended"))
 	idle := make(chan struct{})
@@ -98,17 +117,39 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	return nil
 }
 
-func tuneRuntime(b mem.Budget) {
+// tuneRuntime fits Go's own to the threads that are in use.
+func tuneRuntime(b mem.Budget, threads int) {
 	// Threads of work never yield, so I/O and the network need processors of their own.
-	runtime.GOMAXPROCS(b.Threads + max(b.Threads/4, 2))
-	debug.SetMemoryLimit(int64(b.Heap) + 4*mem.MiB)
+	runtime.GOMAXPROCS(threads + max(threads/4, 2))
+	debug.SetMemoryLimit(int64(b.Heap/b.Threads*max(threads, 1)) + 4*mem.MiB)
 	debug.SetGCPercent(400)
+}
+
+// shelter outlives a scheduler's signal to all processes, so that there is time to save. A
+// program may have taken that signal for the end of its input, so no running attempt counts.
+func (w *worker) shelter() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, proc.Warnings...)
+	go func() {
+		for s := range signals {
+			w.watch.each(func(*watched) error { return fmt.Errorf("%w: %v", errSignalled, s) })
+		}
+	}()
+}
+
+func (w *worker) resize() {
+	for {
+		m, _ := w.resizes.Take()    // the queue never ends
+		_ = w.runner.Park(m.Parked) // the next task meets a failure too
+		tuneRuntime(w.budget, len(slices.DeleteFunc(m.Parked, func(parked bool) bool { return parked })))
+		w.link.Send(wire.Resize{Version: m.Version})
+	}
 }
 
 func (w *worker) listen(b mem.Budget) (transport.Address, error) {
 	// Each thread has two fetches open, and packets take about twice their bytes.
 	window := min(max(b.Heap/(b.Threads*2*ring.Ahead*4), 64*mem.KiB), 4*mem.MiB)
-	server := blocks.Server{Stretch: w.shards.open, Upload: w.shards.create, Buckets: func(r blocks.Buckets) (io.Reader, error) {
+	server := blocks.Server{Stretch: w.serveStretch, Upload: w.shards.create, Buckets: func(r blocks.Buckets) (io.Reader, error) {
 		return w.runner.Store.Open(r.Stage, r.Batches, r.From, r.To)
 	}}
 	endpoint, err := transport.Listen(w.start.Net, window, server.Serve)
@@ -121,19 +162,34 @@ func (w *worker) listen(b mem.Budget) (transport.Address, error) {
 }
 
 func (w *worker) dispatch() {
-	for {
-		m, err := w.link.Receive()
-		if err != nil {
-			return
+	for queued := []wire.Message{}; ; queued = queued[1:] {
+		if len(queued) == 0 {
+			m, err := w.link.Receive()
+			if err != nil {
+				return
+			}
+			queued = append(queued, m)
 		}
-		switch m := m.(type) {
+		switch m := queued[0].(type) {
+		case wire.Resize:
+			for i, s := range w.slots {
+				s.parked.Store(m.Parked[i])
+				select {
+				case s.nudge <- struct{}{}:
+				default:
+				}
+			}
+			w.resizes.Put(m)
 		case wire.Assign:
+			for host, address := range m.Servers {
+				w.servers.Store(host, address)
+			}
 			w.runner.Expect(m.Attempt)
-			w.slots[m.Slot] <- w.abortable(m.Attempt.ID, m)
+			w.slots[m.Slot].commands <- w.abortable(m.Attempt.ID, m)
 		case wire.Seal:
-			w.slots[m.Slot] <- w.abortable(m.Batch, m)
+			w.slots[m.Slot].commands <- w.abortable(m.Batch, m)
 		case wire.Restore:
-			w.slots[m.Slot] <- w.abortable(m.ID, m)
+			w.slots[m.Slot].commands <- w.abortable(m.ID, m)
 		case wire.Protect:
 			c := w.abortable(m.ID, m)
 			go func() {
@@ -153,6 +209,11 @@ func (w *worker) dispatch() {
 		case wire.Cuts:
 			w.cutsOf(m.Stage).set(m.Cuts)
 		case wire.Hold:
+			if m.From != nil {
+				var later []wire.Message
+				m, later = w.completeHold(m)
+				queued = append(queued, later...)
+			}
 			w.hold(m)
 		case wire.Drop:
 			w.drop(m.Stage)
@@ -163,14 +224,22 @@ func (w *worker) dispatch() {
 }
 
 // work runs a slot's commands, and helps the other slots while it has none.
-func (w *worker) work(slot int, commands <-chan command) {
+func (w *worker) work(slot int, s *slot) {
 	latest := func(error) {}
 	for {
-		for len(commands) == 0 && w.runner.Help(slot) {
+		offers := w.runner.Offers
+		for len(s.commands) == 0 && !s.parked.Load() && w.runner.Help(slot) {
 			continue
 		}
+		if s.parked.Load() {
+			offers = nil
+		}
 		select {
-		case c := <-commands:
+		case <-s.nudge:
+			if s.parked.Load() {
+				w.runner.Rest(slot)
+			}
+		case c := <-s.commands:
 			// A batch's functions may keep the context of an attempt until they get the next.
 			if _, assigned := c.message.(wire.Assign); assigned {
 				latest(nil)
@@ -180,7 +249,7 @@ func (w *worker) work(slot int, commands <-chan command) {
 				w.obey(slot, c)
 				c.cancel(nil)
 			}
-		case <-w.runner.Offers:
+		case <-offers:
 		case <-w.ctx.Done():
 			return
 		}

@@ -96,8 +96,8 @@ func Create(path string, past *Past) (_ *Writer, err error) {
 	if w.file, err = os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 		return nil, err
 	}
-	if _, err = fmt.Fprintf(w.file, versionLine, version); err == nil && len(past.Stages) > 0 {
-		err = w.Flush()
+	if _, err = fmt.Fprintf(w.file, versionLine, version); err == nil {
+		err = w.flush(len(past.Stages) > 0)
 	}
 	if err == nil {
 		err = os.Rename(w.file.Name(), path)
@@ -119,7 +119,9 @@ func (w *Writer) Add(e Entry, worthKeeping bool) error {
 }
 
 // Flush puts all entries on disk.
-func (w *Writer) Flush() error {
+func (w *Writer) Flush() error { return w.flush(true) }
+
+func (w *Writer) flush(sync bool) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.mu.Lock()
@@ -133,7 +135,7 @@ func (w *Writer) Flush() error {
 	if err == nil {
 		_, err = w.file.Write(data)
 	}
-	if err == nil {
+	if err == nil && sync {
 		err = w.file.Sync()
 	}
 	if err != nil {

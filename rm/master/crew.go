@@ -3,6 +3,7 @@ package master
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/net/transport"
@@ -18,11 +19,15 @@ type crew struct {
 	awaited    int     // crashed, and will be granted again
 	slots      []*slot // each container's first, then each one's second, and so on
 	maxBuckets int
+	resizing   []*container
 }
 
 type container struct {
 	rm.Container
 	address transport.Address
+	rank    int
+	// starved is the tick from which it has had no task of its own to take, plus one.
+	starved int
 	slots   []*slot // none until it is ready
 	// unreadable counts the ticks in which a fetch from it has failed, the latest of which was unreadableAt.
 	unreadable, unreadableAt int
@@ -47,6 +52,8 @@ type slot struct {
 	sealing int
 	// void means that the answer to come is of no interest.
 	void bool
+	// parked means that its processor and memory are another job's.
+	parked bool
 }
 
 func (s *slot) idle() bool { return s.attempt == nil && s.sealing == 0 }
@@ -54,11 +61,26 @@ func (s *slot) idle() bool { return s.attempt == nil && s.sealing == 0 }
 // busy means that it runs an attempt that counts.
 func (s *slot) busy() bool { return s.attempt != nil && !s.void }
 
+// occupied means that it has work in hand.
+func (s *slot) occupied() bool { return !s.parked && (!s.idle() || s.batch != nil) }
+
+func (c *container) count(match func(*slot) bool) (n int) {
+	for _, s := range c.slots {
+		if match(s) {
+			n++
+		}
+	}
+	return n
+}
+
 // admit also tells a container that comes late what the others know.
 func (m *Master) admit(c *container, ready wire.Ready) {
 	c.address, m.maxBuckets, m.starting = ready.Address, min(m.maxBuckets, ready.MaxBuckets), m.starting-1
 	for i := range ready.Slots {
-		c.slots = append(c.slots, &slot{container: c, index: i})
+		c.slots = append(c.slots, &slot{container: c, index: i, parked: i >= c.CPUs})
+	}
+	if c.CPUs < c.Most.CPUs || c.Version > 1 {
+		m.noteResize(c)
 	}
 	for _, records := range m.collected {
 		m.do(Send{c.ID, wire.Collected{Records: records}})
@@ -79,12 +101,13 @@ func (m *Master) admit(c *container, ready wire.Ready) {
 // lineUp takes stock after the containers have changed.
 func (m *Master) lineUp() {
 	m.slots, m.context.Hosts, m.stale = nil, nil, true
-	for _, c := range m.ring {
+	for rank, c := range m.ring {
+		c.rank = rank
 		m.slots = append(m.slots, c.slots...)
 		m.context.Hosts = append(m.context.Hosts, slices.Repeat([]string{c.Node}, len(c.slots))...)
 	}
 	slices.SortStableFunc(m.slots, func(a, b *slot) int { return a.index - b.index })
-	if m.context.Slots = len(m.slots); m.current != nil {
+	if m.context.Slots = max(len(m.slots), m.config.SharedSlots); m.current != nil {
 		m.chooseHosts()
 	}
 }
@@ -103,6 +126,24 @@ func (m *Master) describe(s *slot) string {
 func (m *Master) Describe(container, attempt int) string {
 	if c := m.byID[container]; c != nil && c.running(attempt) != nil {
 		return m.describe(c.running(attempt))
+	}
+	return ""
+}
+
+// Running describes the attempts that have run longest.
+func (m *Master) Running() (described []string) {
+	const enough = 5
+	busy := slices.DeleteFunc(slices.Clone(m.slots), func(s *slot) bool { return !s.busy() })
+	slices.SortStableFunc(busy, func(a, b *slot) int { return a.started - b.started })
+	for _, s := range busy[:min(len(busy), enough)] {
+		described = append(described, fmt.Sprintf("%s%s, after %v", m.describe(s), describeInput(s.attempt.Task), time.Duration(m.ticks-s.started)*TickPeriod))
+	}
+	return described
+}
+
+func describeInput(t plan.Task) string {
+	if span := t.Pieces[0].Span; span.File.Path != "" {
+		return fmt.Sprintf(" (%s from byte %d)", span.File.Name(), span.Start)
 	}
 	return ""
 }

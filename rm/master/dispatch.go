@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,19 +25,24 @@ func (m *Master) chooseHosts() {
 		if m.memory.strikes[c.Node] >= maxStrikes {
 			hosts = shunned
 		}
-		if fit := min(s.Need.Fit(c.CPUs, c.Memory), len(c.slots), int(max(c.Memory/max(s.hunger, 1), 1))); fit > 0 {
+		if fit := min(s.need().Fit(c.CPUs, c.Memory), len(c.slots)); fit > 0 {
 			hosts[c.Node] = fit
 		}
 	}
 	if len(s.usable) == 0 {
 		s.usable = shunned
 	}
-	if len(s.usable) == 0 && len(m.slots) > 0 && m.starting == 0 && m.awaited == 0 {
+	if len(s.usable) == 0 && len(m.slots) > 0 && m.starting == 0 && m.awaited == 0 && m.config.SharedSlots == 0 {
 		m.halt(fmt.Errorf("each task of %s asks for %s and %s, which no host has to spare",
-			s.Name(), english.Plural(max(s.Need.CPUs, 1), "CPU", ""), humanize.IBytes(uint64(s.Need.Memory))))
+			s.Name(), english.Plural(max(s.Need.CPUs, 1), "CPU", ""), humanize.IBytes(uint64(s.need().Memory))))
 	}
-	usable := s.usable
-	s.pending.index(func(host string) bool { return usable[host] > 0 })
+	racks := map[string]string{}
+	for _, c := range m.ring {
+		if s.usable[c.Node] > 0 {
+			racks[c.Node] = c.Rack
+		}
+	}
+	s.pending.index(racks)
 }
 
 // dispatch offers work to all idle slots, if anything has changed for them.
@@ -67,15 +73,30 @@ func (m *Master) employ(slot *slot, onlyLocal bool) {
 			m.restore(slot)
 			return
 		}
-		if t, found := s.pending.take(c.Node, onlyLocal, func(t int) bool { return s.mayRetry(t, c) }); found {
+		if t, found := s.pending.take(c.Node, m.reach(c, onlyLocal), func(t int) bool { return s.mayRetry(t, c) }); found {
 			m.assign(slot, t)
 			return
+		} else if !onlyLocal && s.pending.count > 0 {
+			c.starved, s.waitsForTick = cmp.Or(c.starved, m.ticks+1), true
 		}
 	}
 	if b != nil && !onlyLocal {
 		slot.sealing = b.id
 		m.do(Send{c.ID, wire.Seal{Slot: slot.index, Batch: b.id}})
 	}
+}
+
+// reach is how far a container looks for a task. It waits a little before it takes another host's.
+func (m *Master) reach(c *container, onlyLocal bool) reach {
+	switch waited := m.ticks + 1 - c.starved; {
+	case onlyLocal:
+		return ownHost
+	case c.starved == 0 || waited < 1:
+		return noHost
+	case waited < 2:
+		return ownRack
+	}
+	return anyHost
 }
 
 // available reports whether an idle slot may start something.
@@ -85,7 +106,8 @@ func (m *Master) available(idle *slot) bool {
 		s.waitsForTick = true
 		return false
 	}
-	return m.halting == nil && !m.stale && idle.index < s.usable[c.Node] &&
+	return m.halting == nil && !m.stale && !idle.parked &&
+		c.count(func(other *slot) bool { return other != idle && other.occupied() }) < s.usable[c.Node] &&
 		(len(s.suspects) == 0 || c.find(func(other *slot) bool { return other.busy() && s.suspects[other.task] }) == nil)
 }
 
@@ -119,7 +141,7 @@ func (m *Master) assign(slot *slot, t int) {
 	s.running++
 	slot.task, slot.started, slot.progress, slot.attempt = t, m.ticks, 0, &plan.Attempt{
 		ID: m.newID(), Stage: s.ID, Shape: s.shape, Task: s.work.Tasks[t], Buckets: s.work.Buckets, SampleKeys: s.work.SampleKeys,
-		Number: s.tries[t], Final: len(s.failures[t])+1 >= m.config.Attempts,
+		Number: s.tries[t], Final: len(s.failures[t])+1 >= m.config.Attempts, Doom: s.dooms[t],
 	}
 	if s.HoldsOutput() {
 		if slot.batch == nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // TickPeriod is the time that a Tick stands for.
-const TickPeriod = 100 * time.Millisecond
+const TickPeriod = rm.TickPeriod
 
 // Event is one of the types below.
 type Event interface{ event() }
@@ -22,7 +22,7 @@ type (
 	Submit struct{ Stages []plan.Stage }
 	// Returned says that the driver has no more.
 	Returned struct{}
-	// Granted brings a container from the resource manager.
+	// Granted brings a container from the resource manager, or resizes one.
 	Granted struct{ rm.Container }
 	// Heard brings a container's message.
 	Heard struct {
@@ -39,7 +39,11 @@ type (
 		OverMemory bool
 	}
 	// Halt ends the job with Err, once what is worth keeping has been saved.
-	Halt struct{ Err error }
+	// Within, unless zero, is the time that is left for saving everything.
+	Halt struct {
+		Err    error
+		Within time.Duration
+	}
 	// Tick moves time on.
 	Tick struct{}
 )
@@ -58,6 +62,8 @@ type Action interface{ action() }
 type (
 	// Ask goes to the resource manager.
 	Ask struct{ rm.Ask }
+	// Yield goes there too.
+	Yield struct{ rm.Yield }
 	// Send goes to a container.
 	Send struct {
 		Container int
@@ -91,6 +97,7 @@ type (
 )
 
 func (Ask) action()     {}
+func (Yield) action()   {}
 func (Send) action()    {}
 func (Unsave) action()  {}
 func (Record) action()  {}

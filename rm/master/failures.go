@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/net/wire"
 )
 
@@ -21,6 +22,9 @@ const (
 	// pauseTicks follows a failed fetch, for the news that its source has died.
 	pauseTicks = 2
 )
+
+// ErrNoHosts is no fault of the job's.
+var ErrNoHosts = errors.New("no host is left")
 
 // charge uses up one of the attempts of a task that waits.
 func (m *Master) charge(t int, host, problem string) {
@@ -92,7 +96,7 @@ func (m *Master) failed(slot *slot, failure wire.Failed) {
 func (m *Master) shunScratch(c *container, problem string) {
 	s, known := m.current, m.memory.strikes[c.Node] >= maxStrikes
 	m.memory.strikes[c.Node] += maxStrikes
-	if m.chooseHosts(); s.usable[c.Node] > 0 {
+	if m.chooseHosts(); s.usable[c.Node] > 0 || len(s.usable) == 0 {
 		need := float64(s.work.Bytes)
 		if held := m.Counters[counter.ShuffleBytes]; held > 0 && s.HoldsOutput() && s.doneWeight > 0 {
 			need = max(need, float64(held)/s.doneWeight)
@@ -164,8 +168,8 @@ func (m *Master) lose(c *container, lost Lost) {
 		m.blame(c, running, twinned, lost.OverMemory, problem)
 	case replaced:
 		m.do(Log{problem})
-	case len(m.ring)+m.awaited == 0:
-		m.halt(errors.New(problem))
+	case len(m.ring)+m.awaited == 0 && m.config.SharedSlots == 0:
+		m.halt(fmt.Errorf("%s; %w", problem, ErrNoHosts))
 	case m.halting == nil:
 		m.do(Warn{problem + "; the job goes on without it"})
 	}
@@ -174,11 +178,21 @@ func (m *Master) lose(c *container, lost Lost) {
 // blame charges a crash to a task that ran alone. Several are first run fewer at a time.
 func (m *Master) blame(c *container, running []int, others, overMemory bool, problem string) {
 	switch s := m.current; {
+	case overMemory && len(running) == 1 && c.Memory < c.Most.Memory:
+		s.hunger = max(s.hunger, min(2*c.Memory, c.Most.Memory))
+		m.do(Warn{fmt.Sprintf("%s; its tasks of %s now ask for more", problem, s.Name())})
+		m.chooseHosts()
 	case len(running) == 1 && !others:
 		if s.suspects[running[0]] = true; overMemory {
 			problem += ": raise `memory`, or declare the task's with `map_memory` or `reduce_memory`"
 		}
-		m.charge(running[0], c.Node, fmt.Sprintf("during task %d of %s, %s", s.work.Tasks[running[0]].Index, s.Name(), problem))
+		t := running[0]
+		tolerant := slices.ContainsFunc(m.config.Allowances, func(a plan.Allowance) bool { return a.Counter == counter.FailedTasks && a.Most > 0 })
+		if tolerant && !s.Reduces() && len(s.failures[t])+1 == m.config.Attempts && s.dooms[t] == "" {
+			s.dooms[t] = problem
+			break
+		}
+		m.charge(t, c.Node, fmt.Sprintf("during task %d of %s%s, %s", s.work.Tasks[t].Index, s.Name(), describeInput(s.work.Tasks[t]), problem))
 	case overMemory:
 		fewer := max(len(running)/2, 1)
 		s.hunger = max(s.hunger, c.Memory/int64(fewer))

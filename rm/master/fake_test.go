@@ -55,6 +55,7 @@ type fakeContainer struct {
 	aborted   map[int]bool
 	collected []made
 	unsynced  []int
+	parked    []bool
 	copying   []wire.Protect
 }
 
@@ -63,7 +64,7 @@ func newFakeContainer(granted rm.Container) *fakeContainer {
 		Container: granted, commands: map[int]wire.Message{}, open: map[int]*fakeBatch{}, sealed: map[int]*fakeBatch{}, shards: map[string]*fakeBatch{},
 		holds: map[int]wire.Hold{}, cuts: map[int]bool{}, sampled: map[int]bool{}, aborted: map[int]bool{},
 	}
-	c.say(wire.Ready{Slots: c.CPUs, MaxBuckets: 16, Address: transport.Address{Host: c.Node, TCP: uint16(c.ID)}})
+	c.say(wire.Ready{Slots: c.Most.CPUs, MaxBuckets: 16, Address: transport.Address{Host: c.Node, TCP: uint16(c.ID)}})
 	return c
 }
 
@@ -79,6 +80,9 @@ func (w *world) receive(c *fakeContainer) {
 		w.command(c, m.Slot, m)
 	case wire.Protect:
 		c.copying = append(c.copying, m)
+	case wire.Resize:
+		c.parked = m.Parked
+		c.say(wire.Resize{Version: m.Version})
 	case wire.Abort:
 		c.aborted[m.ID] = true
 	case wire.Cuts:
@@ -101,8 +105,8 @@ func (w *world) receive(c *fakeContainer) {
 }
 
 func (w *world) command(c *fakeContainer, slot int, m wire.Message) {
-	if c.commands[slot] != nil {
-		w.Fatal("a slot has two commands")
+	if c.commands[slot] != nil || c.parked != nil && c.parked[slot] {
+		w.Fatal("a slot that is busy or parked has a command")
 	}
 	c.commands[slot] = m
 }

@@ -99,6 +99,7 @@ func (m *Master) free(s *stage) {
 		r.holder, r.shards = nil, nil
 	}
 	s.hold, s.sizes, s.round, m.live = nil, nil, nil, slices.DeleteFunc(m.live, func(other *stage) bool { return other == s })
+	s.announced = nil
 	delete(m.context.Held, s.ID)
 	m.broadcast(wire.Drop{Stage: s.ID})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
-	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
@@ -28,6 +27,8 @@ type Config struct {
 	Allowances []plan.Allowance
 	Speculate  bool
 	Protect    Protection
+	// SharedSlots, unless zero, is the size of a cluster that other jobs use too.
+	SharedSlots int
 }
 
 // Master is the state of a job.
@@ -55,7 +56,7 @@ type Master struct {
 	stale       bool
 	protections map[int]*protection
 
-	asked   bool
+	asked   rm.Ask
 	halting *halting
 	ended   bool
 	ticks   int
@@ -108,8 +109,7 @@ func (m *Master) Step(e Event) []Action {
 	case Returned:
 		m.abandon()
 	case Granted:
-		m.byID[e.ID] = &container{Container: e.Container}
-		m.ring, m.starting, m.awaited = append(m.ring, m.byID[e.ID]), m.starting+1, max(m.awaited-1, 0)
+		m.granted(e.Container)
 	case Heard:
 		if c := m.byID[e.Container]; c != nil {
 			m.hear(c, e.Message)
@@ -120,6 +120,7 @@ func (m *Master) Step(e Event) []Action {
 		}
 	case Halt:
 		m.halt(e.Err)
+		m.halting.within = max(m.halting.within, e.Within)
 	case Tick:
 		if m.ticks++; m.current != nil && m.halting == nil {
 			m.awaitSamples()
@@ -128,7 +129,13 @@ func (m *Master) Step(e Event) []Action {
 		}
 	}
 	m.advance()
-	if _, tick := e.(Tick); m.halting != nil && (tick || !wasHalting) {
+	_, tick := e.(Tick)
+	if m.halting == nil {
+		m.resize(tick)
+		m.advance() // as slots may have come or gone
+		m.ask(tick)
+	}
+	if m.halting != nil && (tick || !wasHalting) {
 		m.windDown()
 	}
 	return m.actions
@@ -178,6 +185,15 @@ func (m *Master) hear(c *container, message wire.Message) {
 		if c.slots == nil {
 			m.admit(c, message)
 		}
+	case wire.Resize:
+		m.do(Yield{rm.Yield{Container: c.ID, Version: message.Version}})
+	case wire.Unheard:
+		hold := wire.Hold{Stage: message.Stage} // if it has been dropped since
+		if s := m.stages[message.Stage]; s != nil && s.announced != nil {
+			hold = *s.announced
+		}
+		hold.Answer = true
+		m.do(Send{c.ID, hold})
 	case wire.Sampled:
 		m.sampled(message)
 	case wire.Done:
@@ -205,10 +221,7 @@ func (m *Master) submit(stages []plan.Stage) {
 	for _, planned := range stages {
 		m.last = m.add(planned)
 	}
-	if m.stale = true; !m.asked {
-		m.asked = true
-		m.do(Ask{rm.Ask{Job: m.config.Job, CPUs: math.MaxInt, MinMemory: mem.MinContainer}})
-	}
+	m.stale = true
 }
 
 // advance gives out work, ends the current stage if it is complete, and starts what comes next.

@@ -41,6 +41,7 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 	done := func(container, attempt int) Event {
 		return Heard{container, wire.Done{Attempt: attempt, Result: task.Result{Files: make([]output.Staged, 1), Counters: counter.Set{"n": 1}}}}
 	}
+	size := rm.Resources{CPUs: 1, Memory: 100}
 	second := stage
 	second.ID = 2
 	m := New(Config{Job: "job", Attempts: 2}, &journal.Past{})
@@ -49,11 +50,12 @@ func TestPlacesByLocalityAndCommitsOnceSynced(t *testing.T) {
 		want  string
 	}{
 		{Submit{[]plan.Stage{stage}}, "Ask"},
-		{Granted{rm.Container{ID: 1, Node: "a", Resources: rm.Resources{CPUs: 1, Memory: 100}}}, ""},
-		{Granted{rm.Container{ID: 2, Node: "b", Resources: rm.Resources{CPUs: 1, Memory: 100}}}, ""},
+		{Granted{rm.Container{ID: 1, Node: "a", Resources: size, Most: size, Version: 1}}, ""},
+		{Granted{rm.Container{ID: 2, Node: "b", Resources: size, Most: size, Version: 1}}, ""},
 		{Heard{1, wire.Ready{Slots: 1}}, ""},
 		{Heard{2, wire.Ready{Slots: 1}}, "1 runs z as 1, 2 runs x as 2"},
-		{done(1, 1), "1 runs y as 4"},
+		{done(1, 1), ""},
+		{Tick{}, "1 runs y as 4"},
 		{done(1, 1), ""},
 		{Heard{1, wire.Synced{Attempt: 1}}, "Commit"},
 		{Heard{1, wire.Synced{Attempt: 1}}, ""},

@@ -115,7 +115,7 @@ func (m *Master) protect(s *stage, r *result) {
 // peers returns enough of the next ranks for any code, taking racks by turns and c's own last.
 func (m *Master) peers(c *container) (peers []*container) {
 	const lookAhead = 256
-	rank, turn, inRack := slices.Index(m.ring, c), map[*container]int{}, map[string]int{c.Rack: 1}
+	rank, turn, inRack := c.rank, map[*container]int{}, map[string]int{c.Rack: 1}
 	for step := 1; step < min(len(m.ring), lookAhead); step++ {
 		if peer := m.ring[ring.Source(rank, step, len(m.ring))]; peer.slots != nil && peer.Node != c.Node && m.memory.strikes[peer.Node] < maxStrikes {
 			peers, turn[peer] = append(peers, peer), inRack[peer.Rack]

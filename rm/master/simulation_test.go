@@ -98,17 +98,18 @@ func randomJob(r *rand.Rand) fakeJob {
 // world is a real resource manager, master and journal, amid fake containers and random faults.
 type world struct {
 	*testing.T
-	random     *rand.Rand
-	job        fakeJob
-	config     Config
-	manager    rm.Manager
-	master     *Master
-	containers []*fakeContainer
-	hosts      int
-	faults     int
-	cutOff     [2]string // a pair of hosts that cannot talk
-	mixed      bool
-	down       map[string]bool
+	random             *rand.Rand
+	job                fakeJob
+	config             Config
+	manager            rm.Manager
+	managing           []rm.Event
+	master             *Master
+	containers, active []*fakeContainer
+	hosts              int
+	faults             int
+	cutOff             [2]string // a pair of hosts that cannot talk
+	mixed              bool
+	down               map[string]bool
 
 	entries   []journal.Entry
 	written   map[string]made // by temporary name
@@ -124,17 +125,41 @@ var errStopped = errors.New("stopped")
 
 func (w *world) container(id int) *fakeContainer { return w.containers[id-1] }
 
+// rival is another job, which comes and goes.
+const rival = "rival"
+
 func (w *world) manage(e rm.Event) {
+	if w.managing = append(w.managing, e); len(w.managing) > 1 {
+		return
+	}
+	for n := 0; len(w.managing) > 0; w.managing, n = w.managing[1:], n+1 {
+		if n == 10_000 {
+			w.Fatal("the resource manager does not settle")
+		}
+		w.perform(w.managing[0])
+	}
+}
+
+func (w *world) perform(e rm.Event) {
 	if down, ok := e.(rm.NodeDown); ok {
 		w.down[down.Node] = true
 	}
 	for _, action := range w.manager.Step(e) {
 		switch a := action.(type) {
 		case rm.Revoke:
+			w.container(a.ID).dead = true
 			w.step(Lost{Container: a.ID})
 		case rm.Grant:
-			w.containers = append(w.containers, newFakeContainer(a.Container))
-			w.step(Granted{a.Container})
+			if a.Version == 1 {
+				w.containers = append(w.containers, newFakeContainer(a.Container))
+				w.active = append(w.active, w.container(a.ID))
+			}
+			if c := w.container(a.ID); a.Job == rival { // which gives way at once
+				c.dead, c.outbox = true, nil
+				w.manage(rm.Yield{Container: a.ID, Version: a.Version})
+			} else {
+				w.step(Granted{a.Container})
+			}
 		}
 	}
 }
@@ -151,6 +176,8 @@ func (w *world) step(e Event) {
 		switch a := action.(type) {
 		case Ask:
 			later = append(later, a.Ask)
+		case Yield:
+			later = append(later, a.Yield)
 		case Send:
 			w.container(a.Container).inbox = append(w.container(a.Container).inbox, a.Message)
 			w.trace = record.Mix(w.trace, uint64(a.Container))
@@ -210,15 +237,18 @@ func (w *world) restart(lost int, successor bool) {
 			}
 		}
 	}
-	for _, c := range w.containers {
-		c.dead, c.outbox = true, slices.DeleteFunc(c.outbox, func(e Event) bool { lost, ok := e.(Lost); return !ok || lost.Crashed })
+	w.manage(rm.Ask{Job: "job"})
+	for _, c := range slices.Clone(w.containers) {
+		if c.Job != rival {
+			c.dead, c.outbox = true, slices.DeleteFunc(c.outbox, func(e Event) bool { lost, ok := e.(Lost); return !ok || lost.Crashed })
+			w.manage(rm.Release{Container: c.ID})
+		}
 	}
 	if w.committed, w.submitted = kept, 0; successor {
 		w.master = w.master.Successor(w.past())
 	} else {
 		w.master = New(w.config, w.past())
 	}
-	w.manage(rm.JobDone{Job: "job"})
 	w.finish = &Finish{}
 }
 
@@ -232,14 +262,22 @@ func (w *world) fault(oneIn int) bool {
 
 // turn lets one thing happen. Each link keeps its order, but they may be any time apart.
 func (w *world) turn() {
-	c := w.containers[len(w.containers)-1-w.random.IntN(min(len(w.containers), 2*w.hosts+w.random.IntN(len(w.containers))))]
+	w.active = slices.DeleteFunc(w.active, func(c *fakeContainer) bool { return c.dead && len(c.outbox) == 0 })
+	c := &fakeContainer{dead: true}
+	if len(w.active) > 0 {
+		c = w.active[w.random.IntN(len(w.active))]
+	}
 	switch choice := w.random.IntN(12); {
 	case w.fault(1500):
 		w.restart(w.random.IntN(min(len(w.entries), 6)+1), false)
 	case w.fault(1500):
-		w.step(Halt{errStopped})
+		w.step(Halt{Err: errStopped})
 	case choice == 0:
 		w.step(Tick{})
+		w.manage(rm.Tick{})
+		if w.config.SharedSlots > 0 && w.random.IntN(20) == 0 {
+			w.manage(rm.Ask{Job: rival, Tasks: w.random.IntN(2) * w.random.IntN(20)})
+		}
 	case choice < 4 && len(c.outbox) > 0:
 		e := c.outbox[0]
 		if w.random.IntN(20) > 0 { // or else it comes twice
@@ -267,7 +305,7 @@ func (w *world) turn() {
 	case choice == 8 && len(c.copying) > 0:
 		w.copy(c)
 	default:
-		w.work(c, w.random.IntN(c.CPUs))
+		w.work(c, w.random.IntN(c.Most.CPUs))
 	}
 }
 
@@ -329,6 +367,11 @@ func simulate(t *testing.T, seed int) (w *world, succeeded bool) {
 	w.config = Config{Job: "job", Attempts: w.faults + 1, Speculate: r.IntN(3) > 0, Protect: []Protection{ProtectAuto, ProtectAlways, ProtectNever}[r.IntN(3)]}
 	for i := range w.hosts {
 		w.manage(rm.NodeUp{Node: fmt.Sprint("h", i), Rack: fmt.Sprint(i % 2), Resources: rm.Resources{CPUs: 1 + r.IntN(3), Memory: mem.GiB}})
+	}
+	w.manage(rm.Configure{Queues: []rm.Queue{{Share: 1, Ceiling: 1}}, Grace: time.Second})
+	if w.manage(rm.JobUp{Job: "job"}); r.IntN(3) == 0 {
+		w.config.SharedSlots = 2 * w.hosts
+		w.manage(rm.JobUp{Job: rival})
 	}
 	if r.IntN(5) == 0 {
 		w.cutOff = [2]string{"h0", "h1"}

@@ -43,6 +43,8 @@ type stage struct {
 	read *journal.Finish
 	// hold is set while all the output is on the hosts.
 	hold *wire.Hold
+	// announced is the latest hold, even if some of that output is lost.
+	announced *wire.Hold
 	// released means that no later stage will read the output, and delivered that the driver has.
 	released, delivered bool
 	// upstream is the time that it would take to make its input again.
@@ -65,6 +67,8 @@ type round struct {
 	tries    map[int]int
 	// suspects were running in a container that crashed, and now run alone.
 	suspects map[int]bool
+	// dooms has the last crash of each task whose failure may be tolerated.
+	dooms map[int]string
 	// hunger is the memory that a task has turned out to need.
 	hunger int64
 	// batchLimit bounds a batch's tasks once failures have cost some.
@@ -115,7 +119,7 @@ func (m *Master) startStage(s *stage) {
 	if s.round == nil {
 		s.round = &round{
 			pending: newBacklog(s.work.Tasks), batchLimit: math.MaxInt, started: m.ticks,
-			syncing: map[int]*result{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{},
+			syncing: map[int]*result{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{}, dooms: map[int]string{},
 		}
 		for _, r := range s.results {
 			for _, t := range r.tasks {
@@ -129,6 +133,9 @@ func (m *Master) startStage(s *stage) {
 	}
 	if m.current, s.upstream = s, s.upstreamRisk(); s.cuts != nil {
 		m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
+	}
+	for _, c := range m.ring {
+		c.starved = 0
 	}
 	m.chooseHosts()
 }
@@ -172,8 +179,23 @@ func (m *Master) endStage() {
 	if s.HoldsOutput() {
 		s.hold = m.sumUp(s)
 		m.context.Held[s.ID] = s.hold.Held
-		m.broadcast(*s.hold)
+		m.announce(s)
 		m.sweepSaved(s)
+	}
+}
+
+// announce tells all containers where a stage's output is. That takes room for each of
+// them, so only the first few hear it from here, and each of the rest from one before it.
+func (m *Master) announce(s *stage) {
+	const fanOut = 16
+	s.announced = s.hold
+	ready := slices.DeleteFunc(slices.Clone(m.ring), func(c *container) bool { return c.slots == nil })
+	for i, c := range ready {
+		if i < fanOut {
+			m.do(Send{c.ID, *s.hold})
+		} else {
+			m.do(Send{c.ID, wire.Hold{ID: s.hold.ID, Stage: s.ID, From: &ready[i/fanOut-1].address}})
+		}
 	}
 }
 
@@ -194,7 +216,7 @@ func (m *Master) sumUp(s *stage) *wire.Hold {
 		}
 	}
 	held.Reads = spills/max(len(m.ring), 1) + requestsPerHost*max(len(m.ring)-1, 0)
-	hold := &wire.Hold{Stage: s.ID, Held: held}
+	hold := &wire.Hold{ID: m.newID(), Stage: s.ID, Held: held}
 	for _, c := range m.ring {
 		hold.Ring = append(hold.Ring, wire.Holder{Container: c.ID, Host: c.Node, Address: c.address, Batches: batches[c]})
 	}

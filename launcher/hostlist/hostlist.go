@@ -1,4 +1,5 @@
-package config
+// Package hostlist expands lists of hosts, as Slurm and Flux write them.
+package hostlist
 
 import (
 	"fmt"
@@ -7,13 +8,14 @@ import (
 	"strings"
 )
 
-// MaxHosts is the size of the largest inventory.
-const MaxHosts = 100_000
+// Max is the size of the largest inventory.
+const Max = 100_000
 
 const maxHostName = 255
 
 var (
-	errTooManyHosts = fmt.Errorf("an inventory has %d hosts at most", MaxHosts)
+	// ErrTooMany reports more.
+	ErrTooMany = fmt.Errorf("an inventory has %d hosts at most", Max)
 
 	hostItem = regexp.MustCompile(`(?:[^\s,\[]|\[[^\]]*\]?)+`)
 	// A name cannot pass for an option of ssh, or mean anything to a shell.
@@ -21,11 +23,11 @@ var (
 	hostRange = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9}))?$`)
 )
 
-// ExpandHosts expands a list such as "n[01-16,20],gpu[1-2]-ib". A range is padded
+// Expand expands a list such as "n[01-16,20],gpu[1-2]-ib". A range is padded
 // to the width of its first number, and the last bracket of a name turns fastest.
-func ExpandHosts(list string) (hosts []string, err error) {
+func Expand(list string) (hosts []string, err error) {
 	for _, item := range hostItem.FindAllString(list, -1) {
-		names, err := expandItem(item, MaxHosts-len(hosts))
+		names, err := expandItem(item, Max-len(hosts))
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +54,7 @@ func expandItem(item string, room int) ([]string, error) {
 			}
 		}
 		if len(names)*len(numbers) > room {
-			return nil, errTooManyHosts
+			return nil, ErrTooMany
 		}
 		longer := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
@@ -82,8 +84,8 @@ func expandRanges(ranges string) (numbers []string, err error) {
 		if high < low {
 			return nil, fmt.Errorf("the range %s runs backwards", text)
 		}
-		if len(numbers)+high-low >= MaxHosts {
-			return nil, errTooManyHosts
+		if len(numbers)+high-low >= Max {
+			return nil, ErrTooMany
 		}
 		for n := low; n <= high; n++ {
 			numbers = append(numbers, fmt.Sprintf("%0*d", len(bounds[1]), n))
