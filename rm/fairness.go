@@ -44,6 +44,9 @@ func (m *Manager) yieldsTo(holder, j *job, n *node, held, wanted int) bool {
 	const margin = 1e-9
 	half := m.usage(n.share(1)) / 2
 	gives, gets := m.usage(n.share(holder.step(n)))-half+margin, m.usage(n.share(wanted))-half
+	if holder.queue == j.queue && j.tasks > 0 { // what is left over of a large task's room may go to another queue
+		gets = max(gets, gives)
+	}
 	switch from, to := holder.queue, j.queue; {
 	case from != to:
 		return from.used.CPUs > holder.step(n) && (to.used.CPUs == 0 || (m.usage(from.used)-gives)/from.Share > (m.usage(to.used)+gets)/to.Share)

@@ -22,8 +22,8 @@ type node struct {
 }
 
 type claim struct {
-	job  *job
-	cpus int
+	job        *job
+	cpus, made int
 }
 
 // share is what goes with so many of the node's processors.
@@ -37,7 +37,9 @@ type container struct {
 	node *node
 	// held is more than CPUs while it shrinks, which it has since that tick.
 	held, since int
-	changed     bool
+	// grown is the tick at which it last grew.
+	grown   int
+	changed bool
 }
 
 type job struct {
@@ -138,8 +140,8 @@ func (m *Manager) Step(e Event) []Action {
 		}
 	}
 	m.jobs = slices.DeleteFunc(m.jobs, func(j *job) bool { return j.done && len(j.containers) == 0 && j.master == nil })
-	if len(m.jobs) > 0 {
-		m.schedule()
+	if _, tick := e.(Tick); len(m.jobs) > 0 {
+		m.schedule(tick)
 	}
 	return m.actions
 }

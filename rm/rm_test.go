@@ -80,6 +80,7 @@ func TestCapacityIsLentAndComesBack(t *testing.T) {
 	c := newCluster(t, 5, 4, seventyThirty...)
 	c.submit("b1", "b", 99)
 	c.want(byJob, "b1:10")
+	c.wait(time.Second)
 	c.submit("a1", "a", 99)
 	c.wait(8 * time.Second)
 	c.want(byJob, "a1:10 b1:10")

@@ -9,8 +9,8 @@ import (
 const localityTicks = int(time.Second / TickPeriod)
 
 // schedule gives each job that wants more its due, the neediest first.
-func (m *Manager) schedule() {
-	m.unsettled = false
+func (m *Manager) schedule(tick bool) {
+	m.unsettled = !tick && len(m.jobs) > 1
 	m.placeMasters()
 	m.tally()
 	for _, n := range m.nodes {
@@ -151,6 +151,7 @@ func (m *Manager) grow(j *job, n *node, cpus int) {
 	if j.containers[n] == nil {
 		j.containers[n] = m.add(j, n)
 	}
+	j.containers[n].grown, m.unsettled = m.ticks, m.unsettled || len(m.jobs) > 1
 	m.resize(j.containers[n], j.containers[n].CPUs+cpus)
 }
 
@@ -197,6 +198,7 @@ func (m *Manager) giveFree(j *job, n *node, had, cpus int) bool {
 }
 
 // takeFromOthers claims processors of a node, if enough of those who hold them have less right to them.
+// Nothing changes hands twice in a tick, as tasks of different sizes may have no even share.
 func (m *Manager) takeFromOthers(j *job, n *node, had, cpus int) bool {
 	taken, claims := map[*container]int{}, slices.Clone(n.claims)
 	var undo []func()
@@ -211,7 +213,7 @@ func (m *Manager) takeFromOthers(j *job, n *node, had, cpus int) bool {
 	}
 	for spare := n.spare(); spare < cpus || m.overCeiling(j.queue, n.share(cpus)); {
 		// Taking over a claim stops no task.
-		if i := slices.IndexFunc(n.claims, func(c claim) bool { return yields(c.job, spare) }); i >= 0 {
+		if i := slices.IndexFunc(n.claims, func(c claim) bool { return c.made < m.ticks && yields(c.job, spare) }); i >= 0 {
 			lose(n.claims[i].job, n.claims[i].cpus)
 			spare += n.claims[i].cpus
 			n.claims = slices.Delete(n.claims, i, i+1)
@@ -219,7 +221,7 @@ func (m *Manager) takeFromOthers(j *job, n *node, had, cpus int) bool {
 		}
 		var victim *container
 		for _, c := range n.containers {
-			if c.CPUs > taken[c] && yields(c.job, spare) && (victim == nil || m.compareNeed(c.job, victim.job) > 0) {
+			if c.CPUs > taken[c] && c.grown < m.ticks && yields(c.job, spare) && (victim == nil || m.compareNeed(c.job, victim.job) > 0) {
 				victim = c
 			}
 		}
@@ -237,6 +239,6 @@ func (m *Manager) takeFromOthers(j *job, n *node, had, cpus int) bool {
 		m.resize(c, c.CPUs-taken[c])
 	}
 	j.book(n, had, cpus)
-	n.claims, m.unsettled = append(n.claims, claim{j, cpus}), true
+	n.claims, m.unsettled = append(n.claims, claim{j, cpus, m.ticks}), true
 	return true
 }

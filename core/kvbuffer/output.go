@@ -15,6 +15,23 @@ type Size struct{ Bytes, Records int64 }
 // Add adds other to s.
 func (s *Size) Add(other Size) { s.Bytes, s.Records = s.Bytes+other.Bytes, s.Records+other.Records }
 
+// AddSizes adds each of more to sum, which may be nil.
+func AddSizes(sum, more []Size) []Size {
+	sum = append(sum, make([]Size, max(len(more)-len(sum), 0))...)
+	for i, size := range more {
+		sum[i].Add(size)
+	}
+	return sum
+}
+
+// TotalBytes sums those of some buckets.
+func TotalBytes(sizes []Size) (n int64) {
+	for _, s := range sizes {
+		n += s.Bytes
+	}
+	return n
+}
+
 // Open returns the blocks of buckets [from, to). Those of one bucket come in
 // the order in which they were written.
 func (o *Output) Open(from, to int) io.Reader {

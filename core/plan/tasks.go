@@ -95,14 +95,7 @@ func (c Context) legBytes(leg Leg) (n int64) {
 			n += s.Bytes
 		}
 	case Shuffled, Stored:
-		n = sum(c.Held[leg.From].Sizes)
-	}
-	return n
-}
-
-func sum(sizes []kvbuffer.Size) (n int64) {
-	for _, s := range sizes {
-		n += s.Bytes
+		n = kvbuffer.TotalBytes(c.Held[leg.From].Sizes)
 	}
 	return n
 }
@@ -126,7 +119,7 @@ func (c Context) pieces(s Stage, leg Leg, size int64) (pieces []Piece) {
 	case leg.Whole || s.Sink == ToOutput:
 		return held.parts()
 	default:
-		pieces = held.bucketRuns(0, len(held.Sizes), min(size, max(sum(held.Sizes)/maxPieces, minPiece)))
+		pieces = held.bucketRuns(0, len(held.Sizes), min(size, max(kvbuffer.TotalBytes(held.Sizes)/maxPieces, minPiece)))
 	}
 	if count := min(len(pieces)/4, max(pilotBuckets, c.Slots)); pilots {
 		for i := range count {
@@ -140,7 +133,7 @@ func (c Context) pieces(s Stage, leg Leg, size int64) (pieces []Piece) {
 // now, when the size of every bucket is known.
 func (h *Held) parts() []Piece {
 	pieces := make([]Piece, h.Parts)
-	left, at := sum(h.Sizes), 0
+	left, at := kvbuffer.TotalBytes(h.Sizes), 0
 	for i := range pieces {
 		p := &pieces[i]
 		p.From = at
@@ -154,7 +147,7 @@ func (h *Held) parts() []Piece {
 				taken += h.Sizes[at].Bytes
 			}
 		}
-		p.To, p.Bytes = at, sum(h.Sizes[p.From:at])
+		p.To, p.Bytes = at, kvbuffer.TotalBytes(h.Sizes[p.From:at])
 		left -= p.Bytes
 	}
 	return pieces

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/record"
 )
@@ -94,12 +95,7 @@ func (t *Thread) held(stage int) *plan.Held {
 }
 
 // StoredBytes is the size of what a stage stored.
-func (t *Thread) StoredBytes(stage int) (n int64) {
-	for _, size := range t.held(stage).Sizes {
-		n += size.Bytes
-	}
-	return n
-}
+func (t *Thread) StoredBytes(stage int) int64 { return kvbuffer.TotalBytes(t.held(stage).Sizes) }
 
 // AllStored gathers all the blocks of records that a stage stored, in order.
 func (t *Thread) AllStored(stage int) [][]byte {

@@ -6,6 +6,7 @@ package wire
 
 import (
 	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/parity"
@@ -22,7 +23,16 @@ type (
 		Servers map[string]transport.Address
 	}
 	// Seal ends a slot's batch. It is answered with Sealed or Failed.
-	Seal struct{ Slot, Batch int }
+	Seal struct {
+		Slot, Stage, Batch int
+		// Hoard keeps the buckets' sizes back for a Tally.
+		Hoard bool
+	}
+	// Tally asks for the sum of those. It is answered with itself.
+	Tally struct {
+		Stage int
+		Sizes []kvbuffer.Size
+	}
 	// Protect copies a batch: to shards on the peers if there are any, and else to the
 	// run's directory. It is answered with Protected.
 	Protect struct {
@@ -112,7 +122,8 @@ type (
 	}
 	// Sealed hands in a batch. ID is the batch's, or that of the Restore, as is Failed.Batch.
 	Sealed struct {
-		ID int
+		ID    int
+		Bytes int64
 		task.Batch
 	}
 	// Protected answers Protect.

@@ -17,7 +17,7 @@ var registry = []Message{
 	Configure{}, Survey{}, Program{}, Start{}, Allot{}, Stop{}, Relay{}, Spawn{}, Ticket{},
 	Join{}, Registered{}, Surveyed{}, Refused{}, Exited{}, Printed{}, Spawned{}, Warned{}, Open{},
 	Want{}, Yield{}, Close{}, Progress{}, Ended{}, Welcome{}, Granted{}, Surveys{}, HostLost{},
-	Assign{}, Seal{}, Protect{}, Restore{}, Abort{}, Resize{}, Shrink{}, Cuts{}, Hold{},
+	Assign{}, Seal{}, Tally{}, Protect{}, Restore{}, Abort{}, Resize{}, Shrink{}, Cuts{}, Hold{},
 	Drop{}, Collected{}, Ready{}, Unheard{}, Sampled{}, Done{}, Synced{}, Sealed{}, Protected{},
 	Failed{}, Logged{}, Report{}, FellBack{}, heartbeat{},
 }
@@ -108,3 +108,4 @@ func (Logged) message()     {}
 func (Report) message()     {}
 func (FellBack) message()   {}
 func (heartbeat) message()  {}
+func (Tally) message()      {}

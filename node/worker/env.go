@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -42,9 +43,10 @@ type env struct {
 	logged                   atomic.Int64
 	lastStatus, lastProgress atomic.Int64
 
-	mu    sync.Mutex
-	cuts  map[int]*awaitedCuts
-	holds map[int]wire.Hold
+	mu     sync.Mutex
+	cuts   map[int]*awaitedCuts
+	hoards map[int][]kvbuffer.Size
+	holds  map[int]wire.Hold
 	// held is closed and replaced when holds changes.
 	held       chan struct{}
 	unfinished map[string]*outputFile
@@ -68,7 +70,7 @@ func (a *awaitedCuts) set(cuts bucket.Cuts) {
 func newEnv(ctx context.Context, link *wire.Link, start wire.Start) *env {
 	return &env{
 		ctx: ctx, link: link, start: start, syncing: make(chan struct{}, maxSyncing),
-		cuts: map[int]*awaitedCuts{}, holds: map[int]wire.Hold{}, held: make(chan struct{}), unfinished: map[string]*outputFile{},
+		cuts: map[int]*awaitedCuts{}, hoards: map[int][]kvbuffer.Size{}, holds: map[int]wire.Hold{}, held: make(chan struct{}), unfinished: map[string]*outputFile{},
 	}
 }
 
@@ -112,6 +114,7 @@ func (e *env) drop(stage int) {
 	defer e.mu.Unlock()
 	delete(e.holds, stage)
 	delete(e.cuts, stage)
+	delete(e.hoards, stage)
 }
 
 func (e *env) WorkDir() (string, error) { return e.start.WorkDir, os.Mkdir(e.start.WorkDir, 0o700) }

@@ -206,6 +206,11 @@ func (w *worker) dispatch() {
 				debug.FreeOSMemory()
 				w.link.Send(wire.Shrink{Done: true})
 			}()
+		case wire.Tally:
+			w.mu.Lock()
+			m.Sizes, w.hoards[m.Stage] = w.hoards[m.Stage], nil
+			w.mu.Unlock()
+			w.link.Send(m)
 		case wire.Cuts:
 			w.cutsOf(m.Stage).set(m.Cuts)
 		case wire.Hold:
@@ -281,7 +286,13 @@ func (w *worker) obey(slot int, c command) {
 		failed.Error, failed.Source, failed.Scratch = err.Error(), unfetched.source, errors.Is(err, scratch.ErrUnusable)
 		w.link.Send(failed)
 	} else if failed.Batch != 0 {
-		w.link.Send(wire.Sealed{ID: failed.Batch, Batch: sealed})
+		answer := wire.Sealed{ID: failed.Batch, Bytes: kvbuffer.TotalBytes(sealed.Sizes), Batch: sealed}
+		if seal, _ := c.message.(wire.Seal); seal.Hoard {
+			w.mu.Lock()
+			w.hoards[seal.Stage], answer.Sizes = kvbuffer.AddSizes(w.hoards[seal.Stage], sealed.Sizes), nil
+			w.mu.Unlock()
+		}
+		w.link.Send(answer)
 	}
 }
 

@@ -82,7 +82,7 @@ func (m *Master) employ(slot *slot, onlyLocal bool) {
 	}
 	if b != nil && !onlyLocal {
 		slot.sealing = b.id
-		m.do(Send{c.ID, wire.Seal{Slot: slot.index, Batch: b.id}})
+		m.do(Send{c.ID, wire.Seal{Slot: slot.index, Stage: s.ID, Batch: b.id, Hoard: len(m.slots) > hoardFrom && s.Sink == plan.ToShuffle}})
 	}
 }
 

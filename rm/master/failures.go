@@ -224,6 +224,9 @@ func (m *Master) remove(c *container) {
 	}
 	m.loseCopies(c)
 	for _, s := range m.live {
+		if s.round != nil {
+			delete(s.hoarders, c)
+		}
 		for _, r := range s.results {
 			if r.holder == c && r.settled {
 				r.holder, s.hold = nil, nil

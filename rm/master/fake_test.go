@@ -56,13 +56,14 @@ type fakeContainer struct {
 	collected []made
 	unsynced  []int
 	parked    []bool
+	hoards    map[int][]kvbuffer.Size
 	copying   []wire.Protect
 }
 
 func newFakeContainer(granted rm.Container) *fakeContainer {
 	c := &fakeContainer{
 		Container: granted, commands: map[int]wire.Message{}, open: map[int]*fakeBatch{}, sealed: map[int]*fakeBatch{}, shards: map[string]*fakeBatch{},
-		holds: map[int]wire.Hold{}, cuts: map[int]bool{}, sampled: map[int]bool{}, aborted: map[int]bool{},
+		holds: map[int]wire.Hold{}, cuts: map[int]bool{}, sampled: map[int]bool{}, aborted: map[int]bool{}, hoards: map[int][]kvbuffer.Size{},
 	}
 	c.say(wire.Ready{Slots: c.Most.CPUs, MaxBuckets: 16, Address: transport.Address{Host: c.Node, TCP: uint16(c.ID)}})
 	return c
@@ -83,11 +84,21 @@ func (w *world) receive(c *fakeContainer) {
 	case wire.Resize:
 		c.parked = m.Parked
 		c.say(wire.Resize{Version: m.Version})
+	case wire.Tally:
+		c.say(wire.Tally{Stage: m.Stage, Sizes: c.hoards[m.Stage]})
+		delete(c.hoards, m.Stage)
 	case wire.Abort:
 		c.aborted[m.ID] = true
 	case wire.Cuts:
 		c.cuts[m.Stage] = true
 	case wire.Hold:
+		batches := 0
+		for _, h := range m.Ring {
+			batches += len(h.Batches)
+		}
+		if w.job.stages[m.Stage].Sink == plan.ToShuffle && m.Held.Sizes[0].Records < int64(batches) {
+			w.Fatal("the sizes leave out a batch")
+		}
 		c.holds[m.Stage] = m
 		delete(c.cuts, m.Stage)
 	case wire.Collected:
@@ -142,9 +153,13 @@ func (w *world) read(c *fakeContainer, stage int) (from made, source int) {
 	return from, 0
 }
 
-func (w *world) seal(c *fakeContainer, id int, b *fakeBatch) {
+func (w *world) seal(c *fakeContainer, id int, hoard bool, b *fakeBatch) {
 	c.sealed[b.id] = b
-	c.say(wire.Sealed{ID: id, Batch: task.Batch{Digest: b.digest, Sizes: slices.Repeat([]kvbuffer.Size{{Bytes: 1 << 18, Records: 1}}, b.buckets)}})
+	sizes := slices.Repeat([]kvbuffer.Size{{Bytes: 1 << 18, Records: 1}}, b.buckets)
+	if hoard {
+		c.hoards[b.stage], sizes = kvbuffer.AddSizes(c.hoards[b.stage], sizes), nil
+	}
+	c.say(wire.Sealed{ID: id, Bytes: int64(b.buckets) << 18, Batch: task.Batch{Digest: b.digest, Sizes: sizes}})
 }
 
 func (w *world) work(c *fakeContainer, slot int) {
@@ -155,7 +170,7 @@ func (w *world) work(c *fakeContainer, slot int) {
 		} else if w.fault(30) {
 			c.say(wire.Failed{Batch: m.Batch})
 		} else {
-			w.seal(c, b.id, b)
+			w.seal(c, b.id, m.Hoard, b)
 		}
 		c.open[slot] = nil
 	case wire.Restore:
@@ -170,7 +185,7 @@ func (w *world) work(c *fakeContainer, slot int) {
 		} else if b.digest != m.Digest {
 			w.Fatal("the wrong copy is restored")
 		} else {
-			w.seal(c, m.ID, &fakeBatch{b.stage, m.Batch, b.buckets, b.from, b.digest})
+			w.seal(c, m.ID, false, &fakeBatch{b.stage, m.Batch, b.buckets, b.from, b.digest})
 		}
 	case wire.Assign:
 		if !w.attempt(c, slot, m.Attempt) {

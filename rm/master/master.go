@@ -204,8 +204,10 @@ func (m *Master) hear(c *container, message wire.Message) {
 		m.synced(c, message)
 	case wire.Sealed:
 		if slot := c.sealing(message.ID); slot != nil {
-			m.sealed(slot, message.Batch)
+			m.sealed(slot, message)
 		}
+	case wire.Tally:
+		m.tallied(c, message)
 	case wire.Protected:
 		m.protected(message)
 	case wire.Report:
@@ -232,7 +234,7 @@ func (m *Master) advance() {
 		}
 		switch s := m.current; {
 		case s != nil:
-			if m.dispatch(); !s.complete() || s.protecting > 0 && len(m.ring) > 1 {
+			if m.dispatch(); !s.complete() || m.awaitsTallies(s) || s.protecting > 0 && len(m.ring) > 1 {
 				return
 			}
 			m.endStage()

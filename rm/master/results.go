@@ -11,9 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/ringmr/ringmr/core/counter"
-	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/output"
-	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm/journal"
@@ -174,23 +172,16 @@ func (m *Master) synced(c *container, message wire.Synced) {
 	m.charge(r.tasks[slices.Index(r.attempts, message.Attempt)], c.Node, fmt.Sprintf("writing the output on %s failed: %s", c.Node, message.Error))
 }
 
-func (m *Master) sealed(slot *slot, batch task.Batch) {
+func (m *Master) sealed(slot *slot, batch wire.Sealed) {
 	if slot.void {
 		m.release(slot)
 		return
 	}
 	s, r := m.current, slot.batch
-	slot.batch, slot.sealing, r.bytes = nil, 0, 0
-	if s.sizes == nil {
-		s.sizes = make([]kvbuffer.Size, len(batch.Sizes))
+	if slot.batch, slot.sealing, r.bytes = nil, 0, batch.Bytes; batch.Sizes == nil {
+		s.hoarders[slot.container], s.allAsked = false, false
 	}
-	for i, size := range batch.Sizes {
-		if r.bytes += size.Bytes; s.Sink == plan.ToStore && size.Records > 0 {
-			s.sizes[i] = size
-		} else {
-			s.sizes[i].Add(size)
-		}
-	}
+	s.addSizes(batch.Sizes)
 	if r.restoring {
 		m.restored(s, r, slot.container)
 	} else {

@@ -50,7 +50,9 @@ func BenchmarkMillionTasks(b *testing.B) {
 					case wire.Assign:
 						queue = append(queue, Heard{a.Container, wire.Done{Attempt: message.Attempt.ID, Result: task.Result{Counters: counter.Set{counter.Tasks: 1}}}})
 					case wire.Seal:
-						queue = append(queue, Heard{a.Container, wire.Sealed{ID: message.Batch, Batch: task.Batch{Sizes: sizes}}})
+						queue = append(queue, Heard{a.Container, wire.Sealed{ID: message.Batch, Bytes: 1 << 30}})
+					case wire.Tally:
+						queue = append(queue, Heard{a.Container, wire.Tally{Stage: 1, Sizes: sizes}})
 					}
 				}
 			}

@@ -237,17 +237,17 @@ func (w *world) restart(lost int, successor bool) {
 			}
 		}
 	}
+	if w.committed, w.submitted = kept, 0; successor {
+		w.master = w.master.Successor(w.past())
+	} else {
+		w.master = New(w.config, w.past())
+	}
 	w.manage(rm.Ask{Job: "job"})
 	for _, c := range slices.Clone(w.containers) {
 		if c.Job != rival {
 			c.dead, c.outbox = true, slices.DeleteFunc(c.outbox, func(e Event) bool { lost, ok := e.(Lost); return !ok || lost.Crashed })
 			w.manage(rm.Release{Container: c.ID})
 		}
-	}
-	if w.committed, w.submitted = kept, 0; successor {
-		w.master = w.master.Successor(w.past())
-	} else {
-		w.master = New(w.config, w.past())
 	}
 	w.finish = &Finish{}
 }

@@ -60,7 +60,10 @@ type round struct {
 	// absent has the results that wait to be restored.
 	absent  []*result
 	syncing map[int]*result // by attempt
-	running int
+	// hoarders have sizes that they have not told, and whether they have been asked.
+	hoarders map[*container]bool
+	allAsked bool
+	running  int
 
 	// failures has the hosts on which each task has failed, and tries how often it was given up.
 	failures map[int][]string
@@ -119,7 +122,7 @@ func (m *Master) startStage(s *stage) {
 	if s.round == nil {
 		s.round = &round{
 			pending: newBacklog(s.work.Tasks), batchLimit: math.MaxInt, started: m.ticks,
-			syncing: map[int]*result{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{}, dooms: map[int]string{},
+			syncing: map[int]*result{}, hoarders: map[*container]bool{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{}, dooms: map[int]string{},
 		}
 		for _, r := range s.results {
 			for _, t := range r.tasks {
