@@ -78,7 +78,7 @@ func TestCopyIsPrivateAndVerified(t *testing.T) {
 		copied, err := os.ReadFile(path)
 		testbed.Must(t, err)
 		info, _ := os.Stat(cache)
-		if entries, _ := os.ReadDir(cache); len(entries) != 1 || !bytes.Equal(copied, binary) || info.Mode().Perm() != 0o700 {
+		if entries, _ := os.ReadDir(cache); len(entries) != 2 || !bytes.Equal(copied, binary) || info.Mode().Perm() != 0o700 {
 			t.Fatalf("the cache has mode %v and holds %v", info.Mode(), entries)
 		}
 		testbed.Must(t, os.WriteFile(path, []byte("#!/bin/sh\nexit 1\n"), 0o700))

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,7 +48,11 @@ func (c *cluster) do(events ...Event) {
 	}
 }
 
-func (c *cluster) wait(d time.Duration) { c.do(slices.Repeat([]Event{Tick{}}, int(d/TickPeriod))...) }
+func (c *cluster) wait(d time.Duration) {
+	for range d / TickPeriod {
+		c.do(Tick{})
+	}
+}
 
 func (c *cluster) submit(job, queue string, tasks int) {
 	c.do(JobUp{Job: job, Queue: queue}, Ask{Job: job, Tasks: tasks})
@@ -151,7 +154,7 @@ func TestSharesSettle(t *testing.T) {
 		for _, job := range jobs {
 			c.do(Ask{Job: job, Tasks: 999})
 		}
-		c.wait(21 * time.Second)
+		c.wait(11 * time.Second)
 		held := c.held(func(c Container) string { return c.Job[:1] })
 		if share := float64(held["a"]) / float64(c.total.CPUs); math.Abs(share-0.7) > 0.05 || held["a"]+held["b"] < c.total.CPUs || c.unsettled {
 			t.Fatalf("seed %d: %v of %d", seed, held, c.total.CPUs)

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 )
 
 // DaemonArgument is the only argument of a daemon's process. It prints Ready on a
@@ -43,10 +44,14 @@ var ownProgram = sync.OnceValues(func() (p program, err error) {
 	if p.size, err = io.Copy(hash, p.file); err != nil {
 		return p, err
 	}
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(p.file.Fd()), &stat); err != nil {
+		return p, err
+	}
 	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
 	// The braces make the shell read all of the script before it runs any.
-	p.script = fmt.Sprintf("{\nown=%s hash=%x size=%d machine=%s argument=%s send=%s\n%s}\n",
-		quote(path), hash.Sum(nil), p.size, machine, DaemonArgument, quote(send), startScript)
+	p.script = fmt.Sprintf("{\nown=%s hash=%x stamp='%d %d %d.%09d' size=%d machine=%s argument=%s send=%s\n%s}\n",
+		quote(path), hash.Sum(nil), p.size, stat.Ino, stat.Ctim.Sec, stat.Ctim.Nsec, p.size, machine, DaemonArgument, quote(send), startScript)
 	return p, nil
 })
 

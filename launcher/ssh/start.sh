@@ -1,6 +1,6 @@
 # Starts the daemon from a copy of the program that has the right hash and that
-# no other user can change. The launcher sets own, hash, size, machine, argument
-# and send above.
+# no other user can change. The launcher sets own, hash, stamp, size, machine,
+# argument and send above.
 uid=$(id -u)
 
 trusted() {
@@ -16,8 +16,18 @@ trusted() {
 
 whole() { [ "$(sha256sum 2>/dev/null <"$1")" = "$hash  -" ]; }
 
+# Hashing takes longer than a login. So it is left out for the launcher's very file, and for
+# a copy that has not been written since it was hashed today.
+stamp_of() { stat -c '%s %i %.9Z' "$1" 2>/dev/null; }
+whole_own() { [ "$(stamp_of "$1")" = "$stamp" ] || whole "$1"; }
+whole_copy() {
+	today=$(date +%F)
+	[ "$(stamp_of "$1") $today" = "$(cat "$1.hashed" 2>/dev/null)" ] ||
+		{ touch -c "$1" && now=$(stamp_of "$1") && whole "$1" && { echo "$now $today" >"$1.hashed" || :; }; } 2>/dev/null
+}
+
 # Where noexec is mounted, -x is false.
-run() { [ -x "$1" ] && trusted "$1" && whole "$1" && exec "$1" "$argument"; }
+run() { [ -x "$1" ] && trusted "$1" && "$2" "$1" && exec "$1" "$argument"; }
 
 give_up() {
 	echo "$1" >&2
@@ -26,15 +36,14 @@ give_up() {
 
 [ "$(uname -m)" = "$machine" ] || give_up "the program is for $machine, and this host is $(uname -m)"
 command -v sha256sum >/dev/null || give_up "sha256sum is missing"
-run "$own"
+run "$own" whole_own
 
 for dir in "${XDG_CACHE_HOME:-$HOME/.cache}/ringmr" "${XDG_RUNTIME_DIR:-/var/tmp}/ringmr-$uid" \
 	"/tmp/ringmr-$uid" "/dev/shm/ringmr-$uid"; do
 	(umask 077 && mkdir -p "$dir") 2>/dev/null && dir=$(cd -P "$dir" 2>/dev/null && pwd) || continue
 	[ -O "$dir" ] && [ ! -k "$dir" ] && trusted "$dir" || continue
 	copy=$dir/$hash
-	touch -c "$copy" 2>/dev/null
-	run "$copy"
+	run "$copy" whole_copy
 
 	partial=$(mktemp "$dir/partial.XXXXXX" 2>/dev/null) || continue
 	if chmod 700 "$partial" && [ -x "$partial" ]; then
@@ -48,6 +57,6 @@ for dir in "${XDG_CACHE_HOME:-$HOME/.cache}/ringmr" "${XDG_RUNTIME_DIR:-/var/tmp
 		whole "$partial" && { ln "$partial" "$copy" 2>/dev/null || whole "$copy" || mv -f "$partial" "$copy"; }
 	fi
 	rm -f "$partial"
-	run "$copy"
+	run "$copy" whole_copy
 done
 give_up "the program could not be copied to a private directory that lets it run: tried ~/.cache, /var/tmp, /tmp and /dev/shm"

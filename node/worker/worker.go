@@ -34,10 +34,11 @@ const cleanupGrace = time.Second
 
 type worker struct {
 	*env
-	replay  *replay
-	slots   []*slot
-	budget  mem.Budget
-	resizes *wire.Queue[wire.Resize]
+	replay        *replay
+	slots         []*slot
+	budget        mem.Budget
+	active, peers atomic.Int64
+	resizes       *wire.Queue[wire.Resize]
 	// aborts ends what is being done, by its ID.
 	aborts sync.Map
 }
@@ -70,10 +71,12 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	forTasks := func(n plan.Need) int64 { return int64(n.Fit(start.CPUs, start.Memory)) * n.Memory }
 	memory := start.Memory - max(forTasks(start.Job.Settings.MapNeed), forTasks(start.Job.Settings.ReduceNeed))
 	budget := mem.Divide(int(max(memory, mem.MinContainer)), start.CPUs)
-	tuneRuntime(budget, budget.Threads)
+	debug.SetGCPercent(400)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
 	w := &worker{env: newEnv(ctx, link, start), budget: budget, resizes: wire.NewQueue[wire.Resize]()}
+	w.active.Store(int64(budget.Threads))
+	w.tune()
 	space := scratch.NewSpace(start.Scratch...)
 	if w.runner, err = task.NewRunner(budget, space, w.env); err != nil {
 		return err
@@ -117,12 +120,15 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	return nil
 }
 
-// tuneRuntime fits Go's own to the threads that are in use.
-func tuneRuntime(b mem.Budget, threads int) {
+// heapPerPeer is what the connections to and from another container hold, with their streams.
+const heapPerPeer = 384 * mem.KiB
+
+// tune fits Go's runtime to the threads that are in use. A limit below what is live would only keep the collector busy.
+func (w *worker) tune() {
+	threads, b := int(w.active.Load()), w.budget
 	// Threads of work never yield, so I/O and the network need processors of their own.
 	runtime.GOMAXPROCS(threads + max(threads/4, 2))
-	debug.SetMemoryLimit(int64(b.Heap/b.Threads*max(threads, 1)) + 4*mem.MiB)
-	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(int64(b.Heap/b.Threads*max(threads, 1)) + 4*mem.MiB + w.peers.Load()*heapPerPeer)
 }
 
 // shelter outlives a scheduler's signal to all processes, so that there is time to save. A
@@ -141,7 +147,8 @@ func (w *worker) resize() {
 	for {
 		m, _ := w.resizes.Take()    // the queue never ends
 		_ = w.runner.Park(m.Parked) // the next task meets a failure too
-		tuneRuntime(w.budget, len(slices.DeleteFunc(m.Parked, func(parked bool) bool { return parked })))
+		w.active.Store(int64(len(slices.DeleteFunc(m.Parked, func(parked bool) bool { return parked }))))
+		w.tune()
 		w.link.Send(wire.Resize{Version: m.Version})
 	}
 }
@@ -218,6 +225,10 @@ func (w *worker) dispatch() {
 				var later []wire.Message
 				m, later = w.completeHold(m)
 				queued = append(queued, later...)
+			}
+			if peers := int64(len(m.Ring) - 1); peers > w.peers.Load() {
+				w.peers.Store(peers)
+				w.tune()
 			}
 			w.hold(m)
 		case wire.Drop:
