@@ -111,8 +111,8 @@ func intercept(binary, dir string, arguments []string, judge func(call, path str
 		return 0, "", errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	defer unix.Close(listener)
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(ended) }() // its state says the same
 	ioctl := func(request uintptr, argument unsafe.Pointer) bool {
 		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), request, uintptr(argument))
 		return errno == 0

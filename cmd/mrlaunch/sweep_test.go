@@ -79,7 +79,7 @@ func (s *sweeper) run(t *testing.T, target operation, meets fate) (all []operati
 	}
 	printed, err := exec.Command(s.binary, arguments...).CombinedOutput()
 	if left, _ := filepath.Glob(dir + "/.out*"); err != nil || strings.Join(testbed.Parts(t, out), "") != s.want || len(left) > 0 {
-		return nil, fmt.Errorf("the next run gave %v and left %v: %s", err, left, printed)
+		return nil, fmt.Errorf("the next run gave %w and left %v: %s", err, left, printed)
 	}
 	if bytes.Contains(printed, []byte("going on from")) {
 		s.resumed.Add(1)

@@ -47,6 +47,9 @@ func TestCopyVersion1(t *testing.T) {
 		t.Errorf("got %q, %v", plain, err)
 	}
 	whole := packed(version1)
+	if _, err := restore(t, whole, 0xac); err == nil {
+		t.Error("another batch passes")
+	}
 	for i := range whole {
 		damaged := slices.Clone(whole)
 		damaged[i] ^= 0x10

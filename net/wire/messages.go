@@ -57,7 +57,7 @@ type (
 		Version int
 		Parked  []bool
 	}
-	// Shrink, from the daemon, asks for memory back. It is answered with itself.
+	// Shrink comes from the daemon, and asks for memory back. It is answered with itself.
 	Shrink struct{ Done bool }
 	// Cuts announces a shuffle's buckets.
 	Cuts struct {

@@ -33,9 +33,9 @@ func sum(entries []Entry) *Past {
 }
 
 // write gives each entry a frame.
-func write(t testing.TB) []byte {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "journal")
+func write(f *testing.F) []byte {
+	f.Helper()
+	path := filepath.Join(f.TempDir(), "journal")
 	w, err := Create(path, &Past{})
 	for _, e := range example {
 		err = errors.Join(err, w.Add(e, false), w.Flush())
@@ -43,7 +43,7 @@ func write(t testing.TB) []byte {
 	w.Close()
 	data, readErr := os.ReadFile(path)
 	if err = errors.Join(err, readErr); err != nil {
-		t.Fatal(err)
+		f.Fatal(err)
 	}
 	return data
 }

@@ -270,7 +270,7 @@ func (w *world) turn() {
 	switch choice := w.random.IntN(12); {
 	case w.fault(1500):
 		w.restart(w.random.IntN(min(len(w.entries), 6)+1), false)
-	case w.fault(1500):
+	case w.fault(1400):
 		w.step(Halt{Err: errStopped})
 	case choice == 0:
 		w.step(Tick{})
