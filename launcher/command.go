@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/posener/complete"
+	"github.com/willabides/kongplete"
 
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/config"
@@ -23,13 +25,18 @@ type commandLine struct {
 	Run        runCommand        `cmd:"" default:"withargs" help:"Run a job. The word run may be left out."`
 	Streaming  struct{}          `cmd:"" help:"Run a job given by Hadoop Streaming's command line."`
 	New        newCommand        `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
+	Doctor     doctorCommand     `cmd:"" help:"Check the hosts, their disks and the network between them."`
+	Report     reportCommand     `cmd:"" help:"Write a run's status page as one file, _report.html."`
+	Logs       logsCommand       `cmd:"" help:"Print what a run's tasks logged, or the master of a standing cluster's job."`
+	Rerun      rerunCommand      `cmd:"" help:"Run a task that failed again, alone and on this machine."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
+	Completion completionCommand `cmd:"" help:"Print what makes your shell complete commands and flags."`
 	Unfinished unfinishedCommand `cmd:"" help:"List the work that stopped, failed or killed runs have left."`
 	Clear      clearCommand      `cmd:"" help:"Remove such work."`
 
 	Up     upCommand     `cmd:"" group:"standing" help:"Start the cluster, or make it what its file now says."`
 	Submit submitCommand `cmd:"" group:"standing" help:"Give it a job, and print that one's number."`
 	Status statusCommand `cmd:"" group:"standing" help:"Show its hosts, queues and jobs."`
-	Logs   logsCommand   `cmd:"" group:"standing" help:"Print what a job's master has said."`
 	Wait   waitCommand   `cmd:"" group:"standing" help:"Wait for a job, and exit as it did."`
 	Kill   killCommand   `cmd:"" group:"standing" help:"Stop a job, which saves its work."`
 	Drain  drainCommand  `cmd:"" group:"standing" help:"Take hosts out as their tasks end."`
@@ -45,10 +52,11 @@ type session struct {
 	console *console.Console
 	stdout  io.Writer
 	jobs    []mr.Job
+	parsed  *kong.Context
 }
 
 type newCommand struct {
-	Dir    string `arg:"" type:"path" help:"The directory to make."`
+	Dir    string `arg:"" predictor:"path" type:"path" help:"The directory to make."`
 	Source string `type:"path" placeholder:"CHECKOUT" help:"The checkout of ringmr to build on. Default: the one that this program was built from."`
 }
 
@@ -64,7 +72,7 @@ func (c newCommand) run(s session) int {
 }
 
 type runCommand struct {
-	Files []string `arg:"" name:"file" help:"cluster.toml and job.toml, or job.toml alone to run on this machine."`
+	Files []string `arg:"" predictor:"path" name:"file" help:"cluster.toml and job.toml, or job.toml alone to run on this machine."`
 	runFlags
 }
 
@@ -77,8 +85,10 @@ type jobFlags struct {
 
 type runFlags struct {
 	jobFlags
-	JSON  bool `help:"Print the result to stdout as one JSON object."`
-	Quiet bool `help:"Print nothing but warnings and errors."`
+	JSON   bool `help:"Print the result to stdout as one JSON object."`
+	DryRun bool `help:"Show the hosts, stages and needs of the job, and run nothing."`
+	NoPage bool `help:"Serve no status page."`
+	Quiet  bool `help:"Print nothing but warnings and errors."`
 }
 
 const description = `Runs a MapReduce job, on this machine or on the hosts of cluster.toml.
@@ -97,19 +107,23 @@ func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	started := time.Now()
 	var line commandLine
 	var load loader
-	var chosen tool
+	var parsed *kong.Context
 	var err error
 	if len(arguments) > 0 && arguments[0] == "streaming" {
 		load, err = parseStreaming(arguments[1:], &line.Run.runFlags, stdout)
 	} else {
-		load, chosen, err = line.parse(arguments, jobs, stdout)
+		load, parsed, err = line.parse(arguments, jobs, stdout)
 	}
-	r := &run{started: started, runFlags: line.Run.runFlags, console: console.New(os.Stderr, line.Run.Quiet)}
+	var chosen tool
+	if parsed != nil {
+		chosen, _ = parsed.Selected().Target.Interface().(tool)
+	}
+	r := &run{stdout: stdout, started: started, runFlags: line.Run.runFlags, console: console.New(os.Stderr, line.Run.Quiet)}
 	switch {
 	case err != nil:
 		r.JSON = slices.Contains(arguments, "--json")
 	case chosen != nil:
-		return chosen.run(session{r.console, stdout, jobs})
+		return chosen.run(session{r.console, stdout, jobs, parsed})
 	default:
 		r.stopper = newStopper(r.console)
 		err = r.run(load, jobs)
@@ -117,23 +131,24 @@ func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 	return r.report(err, time.Since(started), stdout)
 }
 
-func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, tool, error) {
+func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, *kong.Context, error) {
 	if slices.Equal(arguments, []string{"help"}) {
 		arguments = []string{"--help"}
 	}
-	parsed, err := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
-		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp), kong.Groups{"standing": "A standing cluster, which several jobs share:"}).Parse(arguments)
+	parser := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
+		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp), kong.Groups{"standing": "A standing cluster, which several jobs share:"})
+	kongplete.Complete(parser, kongplete.WithPredictor("path", complete.PredictFiles("*")))
+	parsed, err := parser.Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, errors.New(usage))
 	}
-	chosen, _ := parsed.Selected().Target.Interface().(tool)
 	return func() (*config.Cluster, *config.Job, error) {
 		files := append([]string{""}, line.Run.Files...)
 		return config.Load(files[len(files)-2], files[len(files)-1], line.Run.Set)
-	}, chosen, nil
+	}, parsed, nil
 }
 
 // parseStreaming takes an optional cluster.toml first, and mrlaunch's flags among Hadoop's.

@@ -71,10 +71,14 @@ func (r *run) execute(ctx context.Context, stages []plan.Stage) (task.Outcome, e
 		if err := checkNeeds(r.config, r.job.Hosts); err != nil {
 			return task.Outcome{}, err
 		}
+		if r.DryRun {
+			return task.Outcome{}, r.describe(stages)
+		}
 		r.launched = true
 		if err := r.job.Open(r.spec); err != nil {
 			return task.Outcome{}, err
 		}
+		r.offerPage()
 	}
 	return r.job.Execute(ctx, stages)
 }

@@ -2,11 +2,7 @@ package launcher
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,6 +11,7 @@ import (
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/config"
+	"github.com/ringmr/ringmr/launcher/page"
 )
 
 // The exit statuses.
@@ -33,21 +30,29 @@ type result struct {
 	Output   string      `json:"output,omitempty"`
 	Skipped  bool        `json:"skipped,omitempty"`
 	Counters counter.Set `json:"counters"`
+	Findings []string    `json:"findings,omitempty"`
+	Plan     *dryRun     `json:"plan,omitempty"`
 	Error    string      `json:"error,omitempty"`
 }
 
 // report tells the user how the run ended, and returns the exit status.
 func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 	result, status := result{State: "failed", Seconds: took.Seconds(), Counters: counter.Zeros()}, statusFailed
-	result.Hosts = r.summary.Hosts
+	if s := r.summary.Story; s != nil {
+		result.Hosts, result.Findings, s.Seconds = len(s.Hosts), s.Findings, result.Seconds
+	}
 	result.Counters.Merge(r.summary.Counters)
 	switch _, misconfigured := errors.AsType[*config.Error](err); {
+	case err == nil && r.DryRun && !r.skipped:
+		result.State, result.Plan, status = "planned", r.dryRun, statusDone
 	case err == nil && r.skipped:
 		result.State, result.Output, result.Skipped, status = "succeeded", r.config.Output, true, statusDone
 		r.console.Note("%s: done already, in %s", r.spec.Name, r.config.Output)
 	case err == nil:
 		result.State, result.Output, status = "succeeded", r.config.Output, statusDone
-		r.console.Note("%s", result.summary(r.spec.Name))
+		if s := r.summary.Story; s != nil {
+			r.console.Note("%s", s.Summary())
+		}
 		r.warnOfGaps(result.Counters)
 	case r.stopped:
 		result.State, status = "stopped", statusStopped
@@ -66,9 +71,6 @@ func (r *run) report(err error, took time.Duration, stdout io.Writer) int {
 
 // warnOfGaps says what a job that succeeded has left out.
 func (r *run) warnOfGaps(c counter.Set) {
-	if n := c[counter.FailedAttempts]; n > 0 {
-		r.console.Note("  retried   %s: _log says why", english.Plural(int(n), "failed attempt", ""))
-	}
 	if n := c[counter.FailedTasks]; n > 0 {
 		r.console.Warn("the output lacks the results of %s: _log says why, and %s/_failed has the input", english.Plural(int(n), "failed task", ""), r.config.Output)
 	}
@@ -86,27 +88,42 @@ func (r *run) warnOfGaps(c counter.Set) {
 	}
 }
 
-func (r result) summary(job string) string {
-	c := r.Counters
-	size := func(name string) string { return humanize.Bytes(uint64(c[name])) }
-	amount := func(records, bytes string) string {
-		return fmt.Sprintf("%s %s, %s", humanize.Comma(c[records]), english.PluralWord(int(c[records]), "record", ""), size(bytes))
+// tell stores the run's story.
+func (r *run) tell(err error) error {
+	s := r.summary.Story
+	if s == nil {
+		return nil
 	}
-	lines := []string{
-		fmt.Sprintf("%s: done in %.2f s on %s", job, r.Seconds, english.Plural(r.Hosts, "host", "")),
-		"  read      " + amount(counter.InputRecords, counter.InputBytes),
+	if s.State, s.Seconds = "succeeded", time.Since(r.started).Seconds(); err != nil {
+		s.State, s.Error = map[bool]string{true: "stopped", false: "failed"}[r.stopped], err.Error()
 	}
-	if c[counter.ShuffleRecords] > 0 {
-		lines = append(lines, "  shuffled  "+amount(counter.ShuffleRecords, counter.ShuffleBytes))
+	s.Diagnose()
+	return s.Write(r.output.Events())
+}
+
+// pageDelay spares a short job the page.
+const pageDelay = time.Second
+
+func (r *run) offerPage() {
+	if r.NoPage || r.Quiet || r.pool == nil {
+		return
 	}
-	if c[counter.Spills] > 0 {
-		lines = append(lines, "  spilled   "+size(counter.SpilledBytes))
-	}
-	lines = append(lines, "  wrote     "+amount(counter.OutputRecords, counter.OutputBytes)+", in "+r.Output)
-	for _, name := range slices.Sorted(maps.Keys(c)) {
-		if own, ok := strings.CutPrefix(name, counter.JobPrefix); ok {
-			lines = append(lines, fmt.Sprintf("  counted   %s %s", humanize.Comma(c[name]), own))
+	served := make(chan *page.Server, 1)
+	timer := time.AfterFunc(pageDelay, func() {
+		server, err := page.Serve(func(_, since int) page.State { return page.State{Story: new(r.job.Story(since))} })
+		if err == nil {
+			r.console.Note("%s", server.Directions())
+		} else {
+			r.console.Note("there is no status page: %v", err)
+		}
+		served <- server
+	})
+	r.closePage = func() {
+		if timer.Stop() {
+			return
+		}
+		if server := <-served; server != nil {
+			server.Close()
 		}
 	}
-	return strings.Join(lines, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -45,6 +46,9 @@ type run struct {
 	job       *cluster.Job
 	summary   cluster.Summary
 	stopper   *stopper
+	stdout    io.Writer
+	dryRun    *dryRun
+	closePage func()
 	// predecessor means that an earlier master of the job may not have ended yet.
 	predecessor bool
 
@@ -89,6 +93,9 @@ func (r *run) run(load loader, jobs []mr.Job) (err error) {
 	if err = r.prepare(r.stopper.stop); err == nil && !r.skipped {
 		err = r.drive(r.stopper.stop, job)
 	}
+	if r.DryRun {
+		return r.endDryRun(err)
+	}
 	if err = errors.Join(r.blame(r.end(err)), r.log.Close()); err == nil && !r.skipped {
 		err = r.publish()
 	}
@@ -119,6 +126,9 @@ func (r *run) end(err error) error {
 		r.job.Halt(r.stopper.patience, err, cmp.Or(stop.left*2/3, master.HaltTime))
 	default:
 		r.job.Halt(r.stopper.patience, err, 0)
+	}
+	if r.closePage != nil {
+		r.closePage()
 	}
 	if r.job != nil {
 		r.summary = r.job.Close(err == nil)
@@ -155,6 +165,9 @@ func (r *run) publish() error {
 	if c := r.summary.Counters; c[counter.FailedTasks]+c[counter.SkippedRecords] > 0 {
 		r.output.Fingerprint = r.fingerprint.Tolerating(r.spec.Settings)
 	}
+	if err := r.tell(nil); err != nil {
+		return err
+	}
 	return r.output.Publish()
 }
 
@@ -180,7 +193,8 @@ func (r *run) leave(err error) error {
 	if readErr == nil {
 		tasks, took = past.SavedWork()
 	}
-	r.output.Abort(tasks > 0 || readErr != nil || r.stopped && r.head.Barren > 0)
+	told := r.summary.Story != nil && (tasks > 0 || !r.stopped) && r.tell(err) == nil
+	r.output.Abort(told || tasks > 0 || readErr != nil || r.stopped && r.head.Barren > 0)
 	switch saved := resume.Describe(tasks, took); {
 	case tasks > 0 && r.stopped:
 		err = fmt.Errorf("%w; the same command goes on from %s", err, saved)
@@ -191,6 +205,9 @@ func (r *run) leave(err error) error {
 	}
 	if _, missing := os.Stat(r.output.Log()); missing == nil {
 		err = fmt.Errorf("%w\nthe job's log is %s", err, r.output.Log())
+	}
+	if told && !r.stopped {
+		err = fmt.Errorf("%w\n`mrlaunch report`, `logs` and `rerun` tell more", err)
 	}
 	return err
 }
@@ -264,7 +281,7 @@ func (r *run) begin(job mr.Job) error {
 	r.log.path = r.output.Log()
 	r.spec = cluster.Spec{
 		Name: job.Name, Inputs: inputs, SplitSize: c.SplitSize, MaxAttempts: c.Attempts, Output: r.output, Log: &r.log,
-		Speculate: c.Speculate, Protect: c.Protect,
+		Started: r.started, Speculate: c.Speculate, Protect: c.Protect,
 		Settings: c.Settings, Served: options.Inputs,
 	}
 	r.spec.Settings.Run, r.spec.Settings.Inputs = options.Run, slices.Sorted(maps.Keys(inputs))
@@ -296,6 +313,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return r.config.Blame("output", err.Error())
 		}
 	}
+	if r.DryRun {
+		return nil
+	}
 	past, note, err := resume.Decide(r.output, journal.Head{Job: r.spec.Name, Fingerprint: r.fingerprint, Prefix: r.output.Prefix}, r.Choice)
 	if err != nil {
 		return r.config.Blame("output", err.Error())
@@ -305,6 +325,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.spec.Past, r.head = past, past.Head; len(past.Stages) == 0 {
 		_ = os.Remove(r.output.Log()) // as a rule, there is none
 	}
+	_ = os.Remove(r.output.Events()) // likewise
 	r.spec.Journal, err = resume.Open(r.output, past)
 	return err
 }

@@ -20,7 +20,7 @@ import (
 
 // onCluster is what all commands for a standing cluster have.
 type onCluster struct {
-	Cluster string `arg:"" type:"path" help:"The cluster's file, or its credentials."`
+	Cluster string `arg:"" predictor:"path" type:"path" help:"The cluster's file, or its credentials."`
 	JSON    bool   `help:"Print the answer to stdout as one JSON object."`
 }
 
@@ -36,7 +36,7 @@ func (c onCluster) ask(r standing.Request) (standing.Reply, error) {
 // fail reports an error, and returns the exit status.
 func (c onCluster) fail(s session, err error) int {
 	if s.console.Warn("%v", err); c.JSON {
-		printJSON(s.console, s.stdout, result{State: "failed", Counters: counter.Set{}, Error: err.Error()})
+		printJSON(s.console, s.stdout, result{State: map[bool]string{true: "unknown", false: "failed"}[errors.Is(err, standing.ErrDown)], Counters: counter.Set{}, Error: err.Error()})
 	}
 	_, refused := errors.AsType[standing.RefusedError](err)
 	if _, misconfigured := errors.AsType[*config.Error](err); refused || misconfigured {
@@ -89,6 +89,7 @@ func (c upCommand) run(s session) int {
 			}
 		}
 		s.console.Note("the cluster is up, with %s on %s; whoever can read %s/credentials can run jobs as you", english.Plural(cpus, "CPU", ""), english.Plural(hosts, "host", ""), dir)
+		s.console.Note("%s", reply.Cluster.Directions)
 	})
 }
 
@@ -102,7 +103,10 @@ func (c statusCommand) run(s session) int {
 	if c.Job != 0 {
 		return show(c.onCluster, s, err, reply.Job, func() { printJobs(s.stdout, []standing.Job{reply.Job}) })
 	}
-	return show(c.onCluster, s, err, reply.Cluster, func() { printCluster(s.stdout, reply.Cluster) })
+	return show(c.onCluster, s, err, reply.Cluster, func() {
+		printCluster(s.stdout, reply.Cluster)
+		s.console.Note("\n%s", reply.Cluster.Directions)
+	})
 }
 
 func printCluster(out io.Writer, c standing.Cluster) {
@@ -160,21 +164,6 @@ type killCommand struct{ onJob }
 func (c killCommand) run(s session) int {
 	reply, err := c.ask(standing.Request{Verb: standing.Kill, Job: c.Job})
 	return show(c.onCluster, s, err, reply.Job, func() { s.console.Note("job %d: %s", c.Job, reply.Job.State) })
-}
-
-type logsCommand struct {
-	onJob
-	Follow bool `short:"f" help:"Go on until the job has ended."`
-}
-
-func (c logsCommand) run(s session) int {
-	var text strings.Builder
-	out := s.stdout
-	if c.JSON {
-		out = &text
-	}
-	_, err := standing.Ask(standing.Dir(c.Cluster), standing.Request{Verb: standing.Logs, Job: c.Job, Follow: c.Follow}, out)
-	return show(c.onCluster, s, err, map[string]string{"log": text.String()}, func() {})
 }
 
 type drainCommand struct {

@@ -17,7 +17,7 @@ import (
 
 type submitCommand struct {
 	onCluster
-	File string `arg:"" name:"job" help:"The job's file."`
+	File string `arg:"" predictor:"path" name:"job" help:"The job's file."`
 	jobFlags
 	Wait bool `help:"Wait for the job, and exit as it does. It goes on if this command ends."`
 }
@@ -71,7 +71,10 @@ func (c submitCommand) submit(s session) (reply standing.Reply, err error) {
 			return reply, err
 		}
 	}
-	if request.Witnesses, err = c.witnesses(j, inputs); err != nil {
+	if _, err := os.Lstat(j.Output); err == nil && !c.Overwrite && !c.SkipIfDone && !j.Direct {
+		return reply, j.Blame("output", j.Output+" exists: choose another, or replace it with --overwrite")
+	}
+	if request.Witnesses, err = witnesses(j, inputs); err != nil {
 		return reply, j.Blame("output", err.Error())
 	}
 	defer os.Remove(request.Witnesses.Marker)
@@ -79,10 +82,7 @@ func (c submitCommand) submit(s session) (reply standing.Reply, err error) {
 }
 
 // witnesses leaves a marker in the nearest directory of the output that exists.
-func (c submitCommand) witnesses(j *config.Job, inputs map[string][]input.File) (w wire.Witnesses, err error) {
-	if _, err := os.Lstat(j.Output); err == nil && !c.Overwrite && !c.SkipIfDone && !j.Direct {
-		return w, fmt.Errorf("%s exists: choose another, or replace it with --overwrite", j.Output)
-	}
+func witnesses(j *config.Job, inputs map[string][]input.File) (w wire.Witnesses, err error) {
 	for _, files := range inputs {
 		w.Files = append(append(w.Files, files[:min(len(files), 1)]...), files[max(len(files)-1, 0):]...)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 type unfinishedCommand struct {
-	Paths []string `arg:"" optional:"" type:"path" default:"." help:"Outputs, or directories to search four levels deep."`
+	Paths []string `arg:"" predictor:"path" optional:"" type:"path" default:"." help:"Outputs, or directories to search four levels deep."`
 	JSON  bool     `help:"Print a JSON list."`
 }
 
@@ -78,7 +78,7 @@ func describeUnfinished(u commit.Unfinished) unfinished {
 }
 
 type clearCommand struct {
-	Outputs []string `arg:"" name:"output" type:"path" help:"The outputs whose unfinished work goes. They themselves stay."`
+	Outputs []string `arg:"" predictor:"path" name:"output" type:"path" help:"The outputs whose unfinished work goes. They themselves stay."`
 }
 
 func (c clearCommand) run(s session) (status int) {

@@ -80,6 +80,9 @@ func (d *daemon) start(m wire.Start) {
 		_ = cmd.Wait() // its state says the same
 		c.link.Close()
 		exited := wire.Exited{Container: m.Container, Reason: strings.TrimSpace(cmd.ProcessState.String() + "\n" + printed.LastWords(shownLines))}
+		if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+			exited.Peak = max(c.peak.Load(), usage.Maxrss*mem.KiB)
+		}
 		if excess := c.excess.Load(); excess != nil {
 			exited.Reason, exited.OverMemory = *excess, true
 		}

@@ -5,6 +5,7 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"sync"
 
@@ -137,6 +138,7 @@ func (d *daemon) configure(c wire.Configure) wire.Message {
 	d.scratch, d.cpus = dirs, host.Claim(c.CPUs)
 	for _, dir := range dirs {
 		d.running.Go(func() { clearAfterDead(dir.Path) })
+		registered.Room += min(host.Room(dir.Path), cmp.Or(dir.Quota, math.MaxInt64))
 	}
 	if registered.Memory -= ownMemory + registered.Memory/64; inMemory {
 		registered.Memory -= forScratch
@@ -146,7 +148,9 @@ func (d *daemon) configure(c wire.Configure) wire.Message {
 
 func (d *daemon) survey(s wire.Survey) wire.Surveyed {
 	found := wire.Surveyed{ID: s.ID}
-	found.SeesInput, found.SeesOutput = s.Seen()
+	if found.SeesInput, found.SeesOutput = s.Seen(); s.Examine {
+		found.Health = d.examine(s.Neighbour)
+	}
 	for _, pattern := range s.Shards {
 		var listed []input.File
 		pattern, err := host.Expand(pattern)

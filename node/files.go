@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 
@@ -43,6 +44,9 @@ func (f *Files) Listen(net transport.Config) (*transport.Endpoint, error) {
 }
 
 func (f *Files) read(s blocks.Stretch) (io.ReadCloser, error) {
+	if s.Path == probePath {
+		return io.NopCloser(io.LimitReader(rand.NewChaCha8([32]byte{}), probeSize)), nil
+	}
 	f.mu.RLock()
 	file, listed := f.inputs[s.Path]
 	run := commit.RunDir(f.run)

@@ -19,7 +19,7 @@ const (
 )
 
 type memoryWatch struct {
-	limit atomic.Int64
+	limit, peak atomic.Int64
 	// shrunk means that the container has given back what memory it can.
 	shrunk atomic.Bool
 	// excess says by how much it was over its memory, if it was stopped for that.
@@ -43,6 +43,7 @@ func (c *container) watchMemory(confine bool) (stop func()) {
 			started, shrunk, limit := time.Now(), c.shrunk.Load(), c.limit.Load()+uncounted
 			family := proc.Snapshot().Family(c.process.Pid)
 			used := family.Memory(limit)
+			c.peak.Store(max(c.peak.Load(), used))
 			if pause = min(max(memoryPeriod, watchShare*time.Since(started)), 10*memoryPeriod); confine {
 				c.confine()
 			}

@@ -17,7 +17,7 @@ func (m *Manager) usage(r Resources) float64 { return r.Of(m.total) }
 // overCeiling lets a queue have one task, however low its ceiling.
 func (m *Manager) overCeiling(q *queue, more Resources) bool {
 	const rounding = 1e-6
-	return q.used.CPUs > 0 && m.usage(q.used.plus(more)) > q.Ceiling+rounding
+	return q.tasks > 0 && m.usage(q.used.plus(more)) > q.Ceiling+rounding
 }
 
 // compareNeed puts first the job that should get the next processor.
@@ -27,7 +27,7 @@ func (m *Manager) compareNeed(a, b *job) int {
 	switch {
 	case a.queue != b.queue:
 		return cmp.Or(
-			min(a.queue.used.CPUs, 1)-min(b.queue.used.CPUs, 1),
+			min(a.queue.tasks, 1)-min(b.queue.tasks, 1),
 			cmp.Compare((m.usage(a.queue.used)+half)/a.queue.Share, (m.usage(b.queue.used)+half)/b.queue.Share))
 	case a.queue.ByPriority:
 		return b.Priority - a.Priority
@@ -49,7 +49,7 @@ func (m *Manager) yieldsTo(holder, j *job, n *node, held, wanted int) bool {
 	}
 	switch from, to := holder.queue, j.queue; {
 	case from != to:
-		return from.used.CPUs > holder.step(n) && (to.used.CPUs == 0 || (m.usage(from.used)-gives)/from.Share > (m.usage(to.used)+gets)/to.Share)
+		return from.tasks > 1 && (to.tasks == 0 || (m.usage(from.used)-gives)/from.Share > (m.usage(to.used)+gets)/to.Share)
 	case to.ByPriority:
 		return holder.Priority < j.Priority
 	}
@@ -57,7 +57,7 @@ func (m *Manager) yieldsTo(holder, j *job, n *node, held, wanted int) bool {
 }
 
 // placeMasters uses only the memory that nodes keep for masters, so those never crowd out
-// tasks. A queue gets its share of that memory, or at least one master.
+// tasks. A queue gets its share of that memory, and more while that leaves room for one master of each other.
 func (m *Manager) placeMasters() {
 	var all int64
 	used := map[*queue]int64{}
@@ -85,7 +85,11 @@ func (m *Manager) placeMasters() {
 					free -= c.Memory
 				}
 			}
-			if memory <= free && (used[j.queue] == 0 || float64(used[j.queue]+memory) <= j.queue.Share*float64(all)) {
+			left := all - memory
+			for _, q := range m.queues {
+				left -= cmp.Or(used[q], memory)
+			}
+			if memory <= free && (used[j.queue] == 0 || left >= 0 || float64(used[j.queue]+memory) <= j.queue.Share*float64(all)) {
 				j.master, j.masterWanted, used[j.queue] = m.add(j, n), nil, used[j.queue]+memory
 				j.master.Master, j.master.Memory = true, memory
 				break

@@ -61,7 +61,8 @@ type job struct {
 
 type queue struct {
 	Queue
-	used Resources
+	used  Resources
+	tasks int
 }
 
 // Manager is the resource manager's state. Its zero value has no nodes, and one queue.

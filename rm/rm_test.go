@@ -106,6 +106,13 @@ func TestMemoryCountsLikeProcessors(t *testing.T) {
 	c.want(byJob, "a1:14 fat:6")
 }
 
+func TestOneTaskMayExceedTheCeiling(t *testing.T) {
+	c := newCluster(t, 1, 4, seventyThirty...)
+	c.submit("wide", "b", 1)
+	c.do(Ask{Job: "wide", Tasks: 9, Need: plan.Need{CPUs: 3}})
+	c.want(byJob, "wide:3")
+}
+
 func TestPriority(t *testing.T) {
 	c := newCluster(t, 2, 4, Queue{"q", 1, 1, true})
 	c.submit("first", "q", 99)
@@ -134,7 +141,7 @@ func TestMastersLeaveRoom(t *testing.T) {
 		c.do(JobUp{Job: job, Queue: queue}, AskMaster{Job: job, Nodes: []string{"n0", "n1"}})
 	}
 	c.do(Ask{Job: "a0", Tasks: 9})
-	c.want(func(c Container) string { return fmt.Sprint(c.Job, c.Master) }, "a0false:2 a0true:1 a1true:1 b5true:1")
+	c.want(func(c Container) string { return fmt.Sprint(c.Job, c.Master) }, "a0false:2 a0true:1 a1true:1 a2true:1 b5true:1")
 }
 
 // Whatever has come and gone, use settles at the shares and then stays still.

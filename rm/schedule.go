@@ -74,13 +74,14 @@ func (r Resources) plus(other Resources) Resources {
 func (j *job) book(n *node, had, more int) {
 	change := n.share(had + more).plus(n.share(-had))
 	j.used, j.queue.used = j.used.plus(change), j.queue.used.plus(change)
-	j.tasks += (had+more)/j.step(n) - had/j.step(n)
+	tasks := (had+more)/j.step(n) - had/j.step(n)
+	j.tasks, j.queue.tasks = j.tasks+tasks, j.queue.tasks+tasks
 }
 
 func (m *Manager) tally() {
 	m.total = Resources{}
 	for _, j := range m.jobs {
-		j.used, j.tasks, j.queue.used = Resources{}, 0, Resources{}
+		j.used, j.tasks, j.queue.used, j.queue.tasks = Resources{}, 0, Resources{}, 0
 	}
 	for _, n := range m.nodes {
 		if !n.draining {

@@ -27,6 +27,7 @@ var faultyJobs = flag.Int("faults", 10, "how many jobs to run with a host crashe
 const faultyRigs = 5
 
 func TestJobsSurviveFaults(t *testing.T) {
+	t.Parallel()
 	testbed.NeedPrograms(t, "nft")
 	binary, in := testbed.Build(t, "cmd/mrlaunch"), generate(t, data.Events, 6e6)
 	var rigs sync.WaitGroup
@@ -104,6 +105,7 @@ func (r rig) runWithFault(t *testing.T, seed int, in string, want []string) {
 }
 
 func TestCrashAfterTheMaps(t *testing.T) {
+	t.Parallel()
 	r := rig{Hosts: testbed.Up(t, 4), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}
 	in := generate(t, data.Events, 1e5)
 	for _, c := range []struct {
@@ -141,6 +143,7 @@ func TestCrashAfterTheMaps(t *testing.T) {
 
 // A launcher on another host cannot be asked whether it lives.
 func TestSecondLauncher(t *testing.T) {
+	t.Parallel()
 	r := rig{Hosts: testbed.Up(t, 1), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}
 	job := []string{r.binary, testbed.Write(t, r.dir, "job.toml", `input = "in"
 output = "out"
@@ -170,6 +173,7 @@ func await(limit time.Duration, done func() bool) bool {
 }
 
 func TestLoopSurvivesTheLossOfAHost(t *testing.T) {
+	t.Parallel()
 	hosts, binary, dir := testbed.Up(t, 3), testbed.Build(t, "examples/pagerank"), t.TempDir()
 	cluster, out := testbed.Write(t, dir, "cluster.toml", "memory = '200MiB'\n[[host]]\nname = 'n[1-3]'"), filepath.Join(dir, "out")
 	job := []string{binary, cluster, os.DevNull, "--overwrite", "--set=input=" + generate(t, data.Edges, 3e6), "--set=output=" + out, "--set=args.tolerance=-1", "--set=args.rounds=40"}

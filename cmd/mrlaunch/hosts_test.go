@@ -54,6 +54,7 @@ func mustMatch(t *testing.T, job string, got, want []string) {
 }
 
 func TestOnRealHosts(t *testing.T) {
+	t.Parallel()
 	r := rig{Hosts: testbed.Up(t, 3), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}
 	r.inputs = map[string]string{
 		"terasort": generate(t, data.Records, 40e6), "sessionize": generate(t, data.Events, 20e6),
@@ -113,9 +114,10 @@ func (r rig) testShards(t *testing.T) {
 		testbed.Write(t, r.Disk(host), "shards/events", strings.Join(shard, ""))
 	}
 	settings := []string{"shards=" + r.Local() + "/shards", "output=" + r.dir + "/out"}
-	c := testbed.Counters(t, r.launch(t, "n[1-3]", "sessionize", settings...))
+	testbed.Run(t, r.launch(t, "n[1-3]", "sessionize", settings...))
 	mustMatch(t, "sessionize", testbed.Parts(t, r.dir+"/out"), r.onOneHost(t, "sessionize"))
-	if c[counter.RemoteInputBytes] == 0 {
+	slow := append(slices.Clip(settings), "cpus=1", "split_size=2MB", "mapper=sleep 0.3; cksum")
+	if testbed.Counters(t, r.launch(t, "n[1-3]", "", slow...))[counter.RemoteInputBytes] == 0 {
 		t.Error("no idle host helped")
 	}
 	_, stderr := testbed.Expect(t, 1, r.launch(t, "n1", "sessionize", append(settings, "ssh.port=23")...))

@@ -69,6 +69,7 @@ func (b batch) awaitTasks(dir string, n int) {
 }
 
 func TestUnderSlurm(t *testing.T) {
+	t.Parallel()
 	b := batch{t, rig{Hosts: testbed.Up(t, 3), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}}
 	b.StartSlurm()
 	for _, options := range []string{"-N3", "--ntasks=5", "-N3 --cpus-per-task=2", "--ntasks=6 --mem-per-cpu=300", "-N3 --exclusive --mem=0"} {
@@ -114,6 +115,7 @@ func TestUnderSlurm(t *testing.T) {
 }
 
 func TestMPIRun(t *testing.T) {
+	t.Parallel()
 	testbed.NeedPrograms(t, "mpirun")
 	b := batch{t, rig{Hosts: testbed.Up(t, 3), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}}
 	dir := b.sweep(12, "sleep 0.2")

@@ -85,7 +85,8 @@ func (l lab) kill(argument string) {
 }
 
 func TestStandingCluster(t *testing.T) {
-	r := rig{Hosts: testbed.Up(t, 3), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}
+	t.Parallel()
+	r := rig{Hosts: testbed.Up(t, 4), binary: testbed.Build(t, "cmd/mrlaunch"), dir: t.TempDir()}
 	l := lab{t, r, r.dir + "/cluster.toml"}
 	testbed.Write(t, r.dir, "in", strings.Repeat("line\n", 40))
 	l.up("n[1-2]")
@@ -101,8 +102,8 @@ func TestStandingCluster(t *testing.T) {
 	}
 
 	l.kill(node.MasterArgument)
-	l.up("n[1-3]")
-	l.awaitUse("10 5 up up up")
+	l.up("n[1-4]")
+	l.awaitUse("14 6 up up up up")
 	l.kill(standing.ManagerArgument)
 	await(time.Minute, func() bool { all, _ := r.running(r.dir); return all == 0 })
 	l.up("n[1-2]")

@@ -25,7 +25,7 @@ func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
 				keys[i] = append(keys[i], "\x00\x00\x00a\xff"[r.IntN(5)])
 			}
 		}
-		cuts := Cut(slices.Clone(keys[:4000]), 1, 40)
+		cuts := Cut(slices.Clone(keys[:4000]), 1, 40, false)
 		keys = append(keys, nil, []byte("h"), []byte("z"), cuts.Keys[3])
 		router, words, ranges := NewRouter(cuts), make([]uint64, len(keys)), make([]uint32, len(keys))
 		for i, key := range keys {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/core/radix"
@@ -43,6 +44,7 @@ func (j *job) combining(t *mr.Task, emit func(key, value mr.View)) (gather func(
 		if err := r.finish("a mapper's output"); err != nil {
 			thread.Fail(err)
 		}
+		thread.Count(counter.CombinerInput, count)
 		data, count = data[:0], 0
 	}
 	return func(key, value mr.View) {

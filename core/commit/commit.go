@@ -10,6 +10,7 @@
 //	    new/        committed files; one rename makes it the output
 //	    old/        the output being replaced, between two renames
 //	    log         what the tasks printed
+//	    events      what happened, once the run has ended
 //
 // One that ends unfinished renames its directory to ended.RUN. The next run takes that
 // or a dead run's over by renaming it, after which its owner can change nothing.
@@ -136,6 +137,9 @@ func (t *Transaction) Marker() string { return filepath.Join(t.path(AttemptsDir)
 // Log is the file for the run's log. It is published as _log if it exists.
 func (t *Transaction) Log() string { return t.path("log") }
 
+// Events is the file for the run's story. It is published as _events if it exists, unless the output is Direct.
+func (t *Transaction) Events() string { return t.path("events") }
+
 // Check refuses an output that exists and may not be replaced.
 func (t *Transaction) Check() error {
 	if !exists(t.Path) {
@@ -204,7 +208,7 @@ func (t *Transaction) commit(files []output.Staged) (err error) {
 		name := t.nameOf(f)
 		if _, taken := t.files[name]; taken || t.dirs[name] || !filepath.IsLocal(name) || !filepath.IsLocal(f.Temporary) {
 			return fmt.Errorf("two tasks made the output file %s: put $RINGMR_TASK, or Task.Index, in its name", name)
-		} else if name == manifestName || name == successName || name == logName {
+		} else if name == manifestName || name == successName || name == logName || name == eventsName {
 			return fmt.Errorf("a task made the output file %s, which is ringmr's own", name)
 		}
 		for dir := filepath.Dir(name); !t.dirs[dir]; dir = filepath.Dir(dir) {
@@ -265,7 +269,7 @@ func (t *Transaction) Abort(keep bool) (left bool) {
 	// What cannot be removed now, the next run on this output clears.
 	doomed := []string{AttemptsDir, aliveName, journalName + ".new"}
 	if !keep {
-		doomed = append(doomed, journalName, SavedDir)
+		doomed = append(doomed, journalName, SavedDir, "events")
 	}
 	if !keep && !exists(t.path("old")) {
 		doomed = append(doomed, "new")

@@ -19,6 +19,9 @@ const (
 	manifestName = "_manifest"
 	successName  = "_SUCCESS"
 	logName      = "_log"
+	eventsName   = "_events"
+	// ReportName is the one file that may be added to an output later.
+	ReportName = "_report.html"
 )
 
 // manifestVersion is that of the format below, which every later release must read.
@@ -128,6 +131,7 @@ func checkAccounted(dir string, inputs []input.File) (paths []string, err error)
 			}
 		}
 		switch {
+		case name == ReportName && !listed && info.Mode().IsRegular():
 		case !listed || info.IsDir() != (size < 0) || !info.IsDir() && !info.Mode().IsRegular():
 			return fmt.Errorf("it holds %s, which no job wrote there", name)
 		case !info.IsDir() && (info.Size() != size || size > 0 && info.ModTime().After(finished)):

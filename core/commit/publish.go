@@ -39,10 +39,17 @@ func (t *Transaction) Publish() error {
 
 func (t *Transaction) swap() error {
 	staged, old := t.path("new"), t.path("old")
+	unsynced := []string{filepath.Join(staged, manifestName)}
+	if exists(t.Events()) {
+		if _, err := t.adopt(t.Events(), eventsName); err != nil {
+			return err
+		}
+		unsynced = append(unsynced, filepath.Join(staged, eventsName))
+	}
 	if err := t.writeManifest(staged); err != nil {
 		return err
 	}
-	if err := t.syncDirs(staged, filepath.Join(staged, manifestName)); err != nil {
+	if err := t.syncDirs(staged, unsynced...); err != nil {
 		return err
 	}
 	// The output may have appeared, or gained a file, while the job ran.

@@ -144,3 +144,20 @@ func Clear(path string, waiting func(host string)) (found bool, err error) {
 	}
 	return found, nil
 }
+
+// Traces is where a run has left what it tells of itself. Not all need exist.
+type Traces struct{ Dir, Events, Log, Journal string }
+
+// FindTraces returns those of the last run on an output that has ended: one that did not finish, or else the one that made it.
+func FindTraces(path string) Traces {
+	for _, direct := range []bool{false, true} {
+		home := newTransaction(Options{Path: path, Direct: direct}).home()
+		runs, _ := os.ReadDir(home) // as a rule, there is none
+		for _, run := range runs {
+			if t := (Transaction{dir: filepath.Join(home, run.Name())}); exists(t.Events()) {
+				return Traces{t.dir, t.Events(), t.Log(), t.Journal()}
+			}
+		}
+	}
+	return Traces{Dir: path, Events: filepath.Join(path, eventsName), Log: filepath.Join(path, logName)}
+}

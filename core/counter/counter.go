@@ -4,6 +4,7 @@ package counter
 import (
 	"maps"
 	"sync"
+	"time"
 )
 
 // The engine's counters, as `--json` prints them.
@@ -36,6 +37,9 @@ const (
 	ResumedTasks        = "resumed_tasks"
 	RestoredTasks       = "restored_tasks"
 	RebuiltTasks        = "rebuilt_tasks"
+	DiskWait            = "disk_wait_us"
+	NetworkWait         = "network_wait_us"
+	CombinerInput       = "combiner_input_records"
 	SavedBytes          = "saved_bytes"
 	ParityBytes         = "parity_bytes"
 )
@@ -53,7 +57,7 @@ func Zeros() Set {
 		OversizeRecords: 0, Spills: 0, SpilledBytes: 0, FetchedBytes: 0, WireBytes: 0, SortedRuns: 0, InterimMerges: 0,
 		ReduceInputGroups: 0, OutputRecords: 0, OutputBytes: 0, RemoteOutputBytes: 0, Tasks: 0,
 		SkippedRecords: 0, FailedAttempts: 0, FailedTasks: 0, Lingering: 0, UnreadBytes: 0,
-		SpeculativeAttempts: 0, RedoneTasks: 0, ResumedTasks: 0, RestoredTasks: 0, RebuiltTasks: 0, SavedBytes: 0, ParityBytes: 0,
+		SpeculativeAttempts: 0, RedoneTasks: 0, ResumedTasks: 0, RestoredTasks: 0, RebuiltTasks: 0, DiskWait: 0, NetworkWait: 0, CombinerInput: 0, SavedBytes: 0, ParityBytes: 0,
 	}
 }
 
@@ -79,6 +83,9 @@ func (s *Shared) Add(name string, n int64) {
 	}
 	s.set[name] += n
 }
+
+// Since adds the microseconds since start.
+func (s *Shared) Since(name string, start time.Time) { s.Add(name, time.Since(start).Microseconds()) }
 
 // Drain returns what was counted since it was last called.
 func (s *Shared) Drain() Set {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
@@ -100,6 +101,9 @@ func (r *Ring) takeSlab() (int, error) {
 }
 
 func (r *Ring) awaitFree(slabs int) error {
+	if len(r.free) < slabs {
+		defer r.counters.Since(counter.DiskWait, time.Now())
+	}
 	for len(r.free) < slabs && r.err == nil {
 		r.startSpiller()
 		r.changed.Wait()

@@ -7,7 +7,7 @@ const MinPerThread = 16 * MiB
 const MinContainer = runtimeBase + MinPerThread
 
 // MinMaster is the least memory in which a job's master works.
-const MinMaster = 48 * MiB
+const MinMaster = 32 * MiB
 
 const (
 	// runtimeBase covers the binary's pages, stacks and the collector's own tables.

@@ -58,7 +58,7 @@ func (g Groups[K, V]) PartitionBy(fn func(key K, parts int) int) Groups[K, V] {
 }
 
 // TotalOrder makes the parts ranges of keys, of about equal size, so that keys
-// ascend from the first part to the last.
+// ascend from the first part to the last. If only [Groups.Pairs] reads them, a key may span parts.
 func (g Groups[K, V]) TotalOrder() Groups[K, V] {
 	g.partition, g.total = nil, true
 	return g.changed()

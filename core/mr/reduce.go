@@ -74,7 +74,14 @@ func ReduceTask[K, V, K2, V2 any](g Groups[K, V], fn func(t *Task, groups iter.S
 func (g Groups[K, V]) Pairs() Pairs[K, V] {
 	s := g.compile()
 	if g.combine == nil {
-		return Pairs[K, V]{flow: readShuffle(s, false, s.eachPair)}
+		pairs := readShuffle(s, false, s.eachPair)
+		grouped := pairs.legs
+		pairs.legs = func() []leg[func(K, V)] {
+			legs := grouped()
+			legs[0].Ungrouped = true
+			return legs
+		}
+		return Pairs[K, V]{flow: pairs}
 	}
 	return Pairs[K, V]{flow: readShuffle(s, false, func(t *Task, emit func(K, V)) func() {
 		values, combine := s.newValues(t), s.combiner()

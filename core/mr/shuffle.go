@@ -51,7 +51,8 @@ func (s *shuffle[K, V]) stage() int {
 	if s.parts == 0 {
 		s.plan.fail(&task.KeyError{Key: "reducers", Problem: "this job cannot do without a shuffle, so it must be at least 1"})
 	}
-	stage := &task.Stage{Stage: plan.Stage{Sink: plan.ToShuffle, Parts: s.parts, Total: s.total}}
+	stage := &task.Stage{Stage: plan.Stage{Sink: plan.ToShuffle, Parts: s.parts, Total: s.total, Spread: s.combine == nil && s.valueOrder == nil, Combines: s.combine != nil}}
+	stage.Describe = func(key []byte) string { return describeKey(s.keyDecoder().decode(key)) }
 	if s.combine != nil {
 		stage.Combine = s.encodedCombiner
 	}
@@ -86,6 +87,9 @@ func (s *shuffle[K, V]) openSink(t *Task) sink[K, V] {
 	var counted int64
 	out.end = func() {
 		t.thread.Count(counter.MapOutputRecords, emitted()-counted)
+		if s.combine != nil {
+			t.thread.Count(counter.CombinerInput, emitted()-counted)
+		}
 		counted = emitted()
 	}
 	return out

@@ -58,6 +58,9 @@ func addStage[K, V any](d Pairs[K, V], stage *task.Stage, openSink func(*Task) s
 	legs := d.flow.legs()
 	for _, l := range legs {
 		stage.Legs = append(stage.Legs, l.Leg)
+		for _, from := range d.flow.plan.pending {
+			from.Spread = from.Spread && (from.ID != l.From || l.Ungrouped && !l.Whole)
+		}
 	}
 	if stage.Need = d.flow.plan.settings.MapNeed; stage.Reduces() {
 		stage.Need = d.flow.plan.settings.ReduceNeed

@@ -45,6 +45,8 @@ type Leg struct {
 	// Whole means that the leg keeps state across records, so it must see whole
 	// parts and is not cut into slivers.
 	Whole bool
+	// Ungrouped means that it takes a shuffle's records one by one.
+	Ungrouped bool
 	Cutting
 }
 
@@ -103,7 +105,9 @@ type Stage struct {
 	// Parts is the number of parts of a shuffle; with Total they are key ranges.
 	Parts int
 	Total bool
-	Need  Need
+	// Spread means that no reader needs a key's records together, and Combines that they are combined.
+	Spread, Combines bool
+	Need             Need
 	// Side means that any later task may read the output, until it is dropped.
 	Side bool
 	// Fleeting means that the output is taken back when a run stops.
@@ -136,7 +140,7 @@ func (s Stage) Name() string {
 
 // Shape summarises the stage, to tell whether two replays of a driver agree.
 func (s Stage) Shape() string {
-	shape := fmt.Sprint(s.Sink, s.Parts, s.Total)
+	shape := fmt.Sprint(s.Sink, s.Parts, s.Total, s.Spread)
 	for _, leg := range s.Legs {
 		shape += fmt.Sprint(";", leg.Source, leg.Input, leg.From, leg.Whole)
 	}
@@ -198,6 +202,14 @@ type Work struct {
 	SampleKeys int
 }
 
+// Places is the number of pieces.
+func (w *Work) Places() (n int) {
+	for _, t := range w.Tasks {
+		n += len(t.Pieces)
+	}
+	return n
+}
+
 // Attempt is one run of a task.
 type Attempt struct {
 	// ID is unique within the job.
@@ -208,6 +220,8 @@ type Attempt struct {
 	// Batch names the output that the thread adds to until it is sealed.
 	Batch               int
 	Buckets, SampleKeys int
+	// Places is the number of pieces in its stage.
+	Places int
 	// Number counts the task's earlier attempts. If a Final one fails, there is no other.
 	Number int
 	Final  bool

@@ -60,9 +60,9 @@ func ChooseCuts(s Stage, samples []Sample, bytes int64, slots, maxBuckets int) b
 	buckets := int(min(expected/bucketFootprint, manyBuckets))
 	buckets = min(max(buckets, min(bucketsPerSlot*slots, int(expected/(64*mem.KiB)))), maxBuckets, MaxParts)
 	if s.Total {
-		return bucket.Cut(keys, 1, min(max(buckets, bucketsPerPart*s.Parts), MaxParts))
+		return bucket.Cut(keys, 1, min(max(buckets, bucketsPerPart*s.Parts), MaxParts), s.Spread)
 	}
-	return bucket.Cut(keys, s.Parts, max(buckets/s.Parts, 1))
+	return bucket.Cut(keys, s.Parts, max(buckets/s.Parts, 1), s.Spread)
 }
 
 // DefaultParts is the number of parts for so many bytes of input: enough to

@@ -153,6 +153,18 @@ func (h *Held) parts() []Piece {
 	return pieces
 }
 
+// PartSizes returns the size of each part of a shuffle.
+func (h *Held) PartSizes() (sizes []kvbuffer.Size) {
+	for _, p := range h.parts() {
+		var size kvbuffer.Size
+		for _, more := range h.Sizes[p.From:p.To] {
+			size.Add(more)
+		}
+		sizes = append(sizes, size)
+	}
+	return sizes
+}
+
 // bucketRuns cuts the buckets [from, to) into runs of about size bytes, none empty.
 func (h *Held) bucketRuns(from, to int, size int64) (pieces []Piece) {
 	run := Piece{From: from}

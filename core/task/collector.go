@@ -32,14 +32,16 @@ type Collector struct {
 	words       [batchRecords]uint64
 	buckets     [batchRecords]uint32
 
-	thread   *Thread
-	writer   *kvbuffer.Writer
-	cuts     bucket.Cuts
-	router   *bucket.Router // nil while all goes to bucket `only`
-	only     uint32
-	sampler  *bucket.Sampler
-	unrouted kvbuffer.Size
-	added    int64
+	thread *Thread
+	writer *kvbuffer.Writer
+	cuts   bucket.Cuts
+	router *bucket.Router // nil while all goes to bucket `only`
+	only   uint32
+	// ranges, if some keys are spread, has the range at this place for each of the router's.
+	ranges, firsts, counts []uint32
+	sampler                *bucket.Sampler
+	unrouted               kvbuffer.Size
+	added                  int64
 	// bytes is the size of the records so far, and digest their record.Digest.
 	bytes  int64
 	digest uint64
@@ -90,7 +92,14 @@ func (c *Collector) Add(key, order, value string) {
 func (c *Collector) enter(p plan.Piece) {
 	c.flush()
 	c.only = p.Bucket
-	c.writer.SetPlace(p.Place)
+	c.setPlace(p.Place)
+}
+
+func (c *Collector) setPlace(place uint32) {
+	c.writer.SetPlace(place)
+	for i := range c.ranges {
+		c.ranges[i] = c.firsts[i] + uint32(uint64(place)*uint64(c.counts[i])/uint64(c.thread.Attempt.Places))
+	}
 }
 
 func (c *Collector) flush() {
@@ -129,6 +138,11 @@ func (c *Collector) route(buckets []uint32, data []byte) {
 	words := c.words[:len(buckets)]
 	c.router.Words(words, data, c.keys[:])
 	c.router.Route(buckets, words, key)
+	if c.ranges != nil {
+		for i, found := range buckets {
+			buckets[i] = c.ranges[found]
+		}
+	}
 	parts, ranges := c.cuts.Partitions, c.cuts.Ranges()
 	if partition := c.thread.pipeline.Partition; partition != nil {
 		for i := range buckets {
@@ -183,7 +197,11 @@ func (c *Collector) awaitCuts() {
 	t.Check(err)
 	early, added := c.writer.Close(), c.added
 	defer early.Release()
-	c.sampler, c.router, c.writer = nil, bucket.NewRouter(c.cuts), t.ring.NewWriter(c.cuts.Buckets())
+	distinct, firsts, counts := c.cuts.Distinct()
+	if len(distinct.Keys) < len(c.cuts.Keys) {
+		c.ranges, c.firsts, c.counts = make([]uint32, len(firsts)), firsts, counts
+	}
+	c.sampler, c.router, c.writer = nil, bucket.NewRouter(distinct), t.ring.NewWriter(c.cuts.Buckets())
 	blocks := record.BlockReader{Reader: early.Open(0, 1)}
 	var data []byte
 	for c.bytes = 0; ; {
@@ -194,7 +212,7 @@ func (c *Collector) awaitCuts() {
 		t.Check(err)
 		data = slices.Grow(data[:0], int(block.Size))[:block.Size]
 		t.Check(blocks.Records(data))
-		c.writer.SetPlace(block.Place)
+		c.setPlace(block.Place)
 		for at := 0; at < len(data); {
 			key, order, value, end := record.Bounds(data, at)
 			c.Add(mem.String(data[key:order]), mem.String(data[order:value]), mem.String(data[value:end]))
@@ -203,5 +221,5 @@ func (c *Collector) awaitCuts() {
 		c.flush()
 	}
 	c.added = added
-	c.writer.SetPlace(t.Piece.Place)
+	c.setPlace(t.Piece.Place)
 }

@@ -39,6 +39,10 @@ func (c *Cursor) Refill() bool {
 	}
 	n := min(len(c.later), stride)
 	c.Entries, c.later = c.later[:n], c.later[n:]
+	if n > 0 {
+		key, _, _ := c.Peek()
+		c.thread.keyRun.sample(key, n)
+	}
 	offsets := c.offsets[:0]
 	for _, e := range c.later[:min(len(c.later), stride)] {
 		if offsets = append(offsets, int(e.At), int(e.At)+c.reach-1); c.reach > cacheLine {

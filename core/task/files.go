@@ -3,6 +3,7 @@ package task
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/counter"
@@ -65,6 +66,7 @@ func (t *Thread) newStream(name string, codec *compression.Codec, oneOfMany bool
 func (f *File) attach(stream *output.Stream) {
 	f.stream, f.Buffer = stream, stream.Buffer()
 	f.Swap = func(full []byte) []byte {
+		defer f.thread.runner.Counters.Since(counter.DiskWait, time.Now())
 		next, err := stream.Swap(full)
 		f.Buffer = next
 		f.thread.Check(err)

@@ -110,6 +110,8 @@ type Stage struct {
 	Open func(*Thread) Pipeline
 	// Combine, if set, makes a combiner for the shuffle's merges.
 	Combine func() sorter.CombineFunc
+	// Describe, if set, puts a key of the shuffle into words.
+	Describe func(key []byte) string
 	// Divisible means that the output of a part is that of its buckets, joined.
 	Divisible bool
 	// Forget, if set, drops what the container has made of the stage's output.

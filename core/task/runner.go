@@ -50,6 +50,7 @@ type Result struct {
 	// Took is how long it ran, and BatchBytes how much its batch holds so far.
 	Took       time.Duration
 	BatchBytes int64
+	HotKeys    []HotKey
 }
 
 // Batch describes the sealed output of some tasks.

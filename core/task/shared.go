@@ -23,6 +23,7 @@ type sharedPart struct {
 	turn     int // the unit that may write
 	working  int
 	counters counter.Set
+	hotKeys  []HotKey
 	err      error
 
 	// These belong to whoever has the turn.
@@ -59,7 +60,7 @@ func (t *Thread) sharePart(p plan.Piece) {
 		part.changed.Wait()
 	}
 	part.mu.Unlock()
-	t.counters = part.counters
+	t.counters, t.result.HotKeys = part.counters, part.hotKeys
 	if part.stream != nil {
 		var err error
 		if part.staged.Size, err = part.stream.Close(); part.err == nil {
@@ -129,6 +130,7 @@ func (t *Thread) reduceUnit(u *sharedUnit) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.counters.Merge(t.counters)
+	p.hotKeys = append(p.hotKeys, t.keyRun.take()...)
 	if p.working--; err == nil {
 		p.turn++
 	} else if p.err == nil {

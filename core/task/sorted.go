@@ -88,7 +88,9 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 		t.Check(t.sorter.Load(feed, held.Cuts, combine))
 		t.consumed += u.bytes
 		t.cursor = Cursor{thread: t, reach: int(min(u.bytes/u.records, maxReach))}
+		t.keyRun.begin(upstream, held, u.from)
 		wanted = do(&t.cursor)
+		t.keyRun.end()
 		t.Where = nil
 		t.sorter.Reset()
 	}

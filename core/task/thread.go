@@ -46,6 +46,7 @@ type Thread struct {
 	reader   *input.Reader
 	sorter   *sorter.Sorter
 	cursor   Cursor
+	keyRun   keyRun
 
 	pieces   []plan.Piece
 	consumed int64
@@ -204,7 +205,7 @@ func (t *Thread) unbind() {
 	t.area.Free()
 	t.buffer.Free()
 	t.stage, t.pipeline, t.Collector, t.reader, t.files, t.Where = nil, Pipeline{}, nil, nil, nil, nil
-	t.Batch, t.skipped = nil, nil
+	t.Batch, t.skipped, t.keyRun = nil, nil, keyRun{}
 }
 
 func (t *Thread) run(stage *Stage, a plan.Attempt) Result {
@@ -230,6 +231,7 @@ func (t *Thread) run(stage *Stage, a plan.Attempt) Result {
 		t.skipped.Close()
 		t.skipped = nil
 	}
+	t.result.HotKeys = append(t.result.HotKeys, t.keyRun.take()...)
 	if t.result.Counters = t.counters; t.Collector != nil {
 		t.result.BatchBytes = t.Collector.bytes
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,13 +13,16 @@ import (
 )
 
 func (j *Job) handle(m wire.Message) {
+	if j.recorder != nil {
+		j.recorder.Heard(m, errors.Is(j.ended, errClosed))
+	}
 	switch m := m.(type) {
 	case wire.Surveys:
 		j.surveys <- m
 	case wire.Close:
 		j.close()
 	case wire.Granted:
-		j.containers[m.Container], j.used[m.Host.Name] = m.Host.Name, true
+		j.containers[m.Container] = m.Host.Name
 		j.step(master.Granted{Container: rm.Container{
 			ID: m.Container, Node: m.Host.Name, Rack: m.Host.Rack, Version: m.Version, Force: m.Force,
 			Resources: rm.Resources{CPUs: m.CPUs, Memory: m.Memory}, Most: rm.Resources{CPUs: m.Host.CPUs, Memory: m.Host.Memory},
@@ -82,7 +86,12 @@ func (j *Job) step(e master.Event) {
 		case master.Yield:
 			j.link.Send(wire.Yield(a.Yield))
 		case master.Send:
+			j.recorder.Sent(a.Container, a.Message)
 			j.link.Send(wire.Relay{Container: a.Container, Message: j.withServers(a.Message)})
+		case master.Started:
+			j.recorder.Planned(a.Stage, a.Tasks)
+		case master.Ended:
+			j.recorder.Finished(a.Stage, a.Counters, a.Held)
 		case master.Record:
 			err = j.commit(a)
 		case master.Discard:

@@ -3,10 +3,9 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/story"
 	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/node"
@@ -47,7 +47,9 @@ type Spec struct {
 	Journal *journal.Writer
 	Past    *journal.Past
 	// Log takes what tasks log and print.
-	Log io.Writer
+	Log     io.Writer
+	Started time.Time
+	Only    *master.Only
 }
 
 // Job is a job on a cluster. One goroutine calls its methods, while others serve the pool.
@@ -62,12 +64,14 @@ type Job struct {
 	closed   chan struct{}
 	close    func()
 
-	mu         sync.Mutex
-	spec       Spec
-	master     *master.Master
-	ended      error // why the master takes no more events
-	hosts      map[string]wire.Host
-	used       map[string]bool
+	mu       sync.Mutex
+	spec     Spec
+	master   *master.Master
+	ended    error // why the master takes no more events
+	hosts    map[string]wire.Host
+	recorder *story.Recorder
+	// told is how many attempts the pool has been told of.
+	told       int
 	shardHosts map[string]transport.Address
 	containers map[int]string
 	unshared   unshared
@@ -87,7 +91,7 @@ func Connect(link *wire.Link, out *console.Console, stop func(wire.Warned, error
 	}
 	j := &Job{
 		link: link, console: out, surveys: make(chan wire.Surveys, 1), finishes: make(chan master.Finish, 4), closed: make(chan struct{}),
-		hosts: map[string]wire.Host{}, used: map[string]bool{}, shardHosts: map[string]transport.Address{}, containers: map[int]string{},
+		hosts: map[string]wire.Host{}, shardHosts: map[string]transport.Address{}, containers: map[int]string{},
 	}
 	j.Welcome, _ = m.(wire.Welcome)
 	j.close = sync.OnceFunc(func() { close(j.closed) })
@@ -129,7 +133,7 @@ func (j *Job) Open(spec Spec) (err error) {
 	}
 	config := master.Config{
 		Job: spec.Name, Inputs: spec.Inputs, SplitSize: spec.SplitSize, Attempts: spec.MaxAttempts,
-		Allowances: []plan.Allowance{spec.Settings.Skips(), spec.Settings.Failures()}, Speculate: spec.Speculate, Protect: spec.Protect,
+		Allowances: []plan.Allowance{spec.Settings.Skips(), spec.Settings.Failures()}, Speculate: spec.Speculate, Protect: spec.Protect, Only: spec.Only,
 	}
 	for _, h := range j.Hosts {
 		if j.Shared {
@@ -137,6 +141,8 @@ func (j *Job) Open(spec Spec) (err error) {
 		}
 	}
 	j.locked(func() {
+		j.recorder = story.NewRecorder(spec.Name, spec.Output.Path, spec.Started)
+		spec.Log = io.MultiWriter(j.recorder, spec.Log)
 		j.spec, j.master = spec, master.New(config, spec.Past)
 		j.open()
 	})
@@ -170,17 +176,38 @@ func (j *Job) tick() {
 				return
 			}
 			if p, running := j.master.Progress(); running {
-				line := strings.TrimSpace(fmt.Sprintf("%s: %.0f%%, %d of %d tasks %s", p.Stage, 100*p.Fraction, p.Done, p.Tasks, p.Status))
-				j.console.Progress(func() string { return line })
-				j.link.Send(wire.Progress{Line: line})
+				j.showProgress(p)
 			}
 		})
 	}
 }
 
+func (j *Job) showProgress(p master.Progress) {
+	s := j.recorder.Progress(p)
+	shown := console.Progress{
+		Stage: p.Stage, Fraction: p.Fraction, Done: p.Done, Tasks: p.Tasks, Status: p.Status,
+		Bytes: int64(p.Fraction * float64(p.Bytes)), Took: time.Duration((s.End - s.Start) * float64(time.Second)),
+	}
+	if j.console.Progress(shown); j.Shared {
+		since := j.recorder.Since(j.told, j.master.Counters)
+		text, _ := json.Marshal(since) // it is plain data
+		j.told += len(since.Attempts)
+		j.link.Send(wire.Progress{Line: shown.String(), Story: text})
+	}
+}
+
+// Story returns the job's, without its first attempts.
+func (j *Job) Story(since int) (s story.Story) {
+	j.locked(func() { s = j.recorder.Since(since, j.master.Counters) })
+	return s
+}
+
 // Execute runs stages.
 func (j *Job) Execute(ctx context.Context, stages []plan.Stage) (task.Outcome, error) {
-	j.locked(func() { j.step(master.Submit{Stages: stages}) })
+	j.locked(func() {
+		j.recorder.Submitted(stages)
+		j.step(master.Submit{Stages: stages})
+	})
 	// If the master has ended since the last stage, its Finish is waiting.
 	select {
 	case finish := <-j.finishes:
@@ -246,7 +273,7 @@ func (j *Job) Running() (described []string) {
 type Summary struct {
 	// Counters sums those of the work that counts.
 	Counters counter.Set
-	Hosts    int
+	Story    *story.Story
 	// Header is that of the job's `input`, if it is made of tables.
 	Header task.Header
 	// Kept means that the run has added to what a later one can use.
@@ -284,5 +311,6 @@ func (j *Job) Close(succeeded bool) (s Summary) {
 	}
 	j.unshared.note(j.console)
 	j.spec.Log = io.Discard
-	return Summary{j.master.Counters, len(j.used), j.master.Header(), j.kept}
+	j.console.EndProgress()
+	return Summary{j.master.Counters, new(j.recorder.Since(0, j.master.Counters)), j.master.Header(), j.kept}
 }

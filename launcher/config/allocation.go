@@ -30,8 +30,10 @@ func (c *Cluster) Confine(a starter.Allocation, here string) error {
 	seen := map[string]bool{}
 	for _, h := range listed {
 		grant := cmp.Or(granted[h.Name], granted[starter.Short(h.Name)])
-		if grant.Name == "" || seen[grant.Name] {
-			return c.Blame("host", fmt.Sprintf("%s is not in the %s allocation, or is listed twice: leave the hosts out to use all of that, or set scheduler = \"none\"", h.Name, a.Scheduler))
+		if seen[grant.Name] {
+			return c.Blame("host", grant.Name+" is listed under two names")
+		} else if grant.Name == "" {
+			return c.Blame("host", fmt.Sprintf("%s is not in the %s allocation: leave the hosts out to use all of that, or set scheduler = \"none\"", h.Name, a.Scheduler))
 		}
 		// Beside the daemon there may be the launcher and the starter.
 		memory := max(grant.Memory-grant.Memory/20-64*mem.MiB, min(grant.Memory, node.MinMemory))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/launcher/config"
@@ -146,7 +147,7 @@ func (p *Pool) admit(h *host, own bool) {
 		p.own = h
 	}
 	if p.Shared {
-		h.forMasters = min(max(h.Memory/8, 2*mem.MinMaster), h.Memory-mem.MinContainer)
+		h.forMasters = min(max(h.Memory/8, min(5*mem.MinMaster, h.Memory/3), mem.MinMaster), h.Memory-mem.MinContainer)
 		h.Memory -= h.forMasters
 		h.CPUs = min(h.CPUs, int(h.Memory/mem.MinContainer))
 	}
@@ -237,7 +238,10 @@ func (p *Pool) survey(question wire.Survey, done func(wire.Surveys)) {
 	p.lastID++
 	s := &survey{map[*host]bool{}, wire.Surveys{Hosts: map[string]wire.Surveyed{}}, done}
 	question.ID, p.surveys[p.lastID] = p.lastID, s
-	for _, h := range p.hosts {
+	for i, h := range p.hosts {
+		if question.Examine && len(p.hosts) > 1 {
+			question.Neighbour = new(p.hosts[(i+1)%len(p.hosts)].Address)
+		}
 		if h.CPUs > 0 || len(question.Shards) == 0 {
 			s.waiting[h] = true
 			h.link.Send(question)
@@ -252,6 +256,7 @@ func (p *Pool) surveyed(h *host, answer wire.Surveyed) {
 		return
 	}
 	if s.waiting[h] {
+		answer.Health.Clock -= time.Duration(time.Now().UnixNano())
 		s.found.Hosts[h.Name] = answer
 	}
 	if delete(s.waiting, h); len(s.waiting) == 0 {
@@ -260,11 +265,16 @@ func (p *Pool) surveyed(h *host, answer wire.Surveyed) {
 	}
 }
 
+// Survey asks all hosts.
+func (p *Pool) Survey(question wire.Survey) map[string]wire.Surveyed {
+	answer := make(chan wire.Surveys, 1)
+	p.locked(func() { p.survey(question, func(s wire.Surveys) { answer <- s }) })
+	return (<-answer).Hosts
+}
+
 // Seeing lists the hosts that see some files, with the pool's own last if it runs no tasks.
 func (p *Pool) Seeing(w wire.Witnesses) (names []string) {
-	answer := make(chan wire.Surveys, 1)
-	p.locked(func() { p.survey(wire.Survey{Witnesses: w}, func(s wire.Surveys) { answer <- s }) })
-	for name, s := range (<-answer).Hosts { // in no order, which spreads the masters
+	for name, s := range p.Survey(wire.Survey{Witnesses: w}) { // in no order, which spreads the masters
 		if s.SeesInput && s.SeesOutput {
 			names = append(names, name)
 		}

@@ -141,6 +141,9 @@ func (f Fingerprint) AddInputs(inputs map[string][]input.File) {
 	f[inputPart] = fmt.Sprintf("%x", sum.Sum128().Bytes())
 }
 
+// SameInput compares that part alone.
+func (f Fingerprint) SameInput(other Fingerprint) bool { return f[inputPart] == other[inputPart] }
+
 // String is one hash of all.
 func (f Fingerprint) String() string { return hash(fmt.Sprint(map[string]string(f))) }
 

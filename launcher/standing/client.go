@@ -76,7 +76,7 @@ func Ask(dir string, r Request, text io.Writer) (reply Reply, err error) {
 		}
 		_, err = text.Write(reply.Text)
 	}
-	return reply, fmt.Errorf("lost the cluster's manager: %w", err)
+	return reply, fmt.Errorf("%w, or these are not its credentials: lost its manager: %w", ErrDown, err)
 }
 
 // Start starts a manager for dir unless one answers, and reports whether it did.

@@ -22,6 +22,7 @@ import (
 	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/story"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm/master"
 )
@@ -48,6 +49,7 @@ type job struct {
 	// link is that of its master, while it has or awaits one.
 	link            *wire.Link
 	started, killed bool
+	story           story.Story
 	// over is closed once it has ended, or the cluster has stopped it.
 	over chan struct{}
 }
@@ -202,7 +204,10 @@ func (m *manager) runMaster(j *job) (ended *wire.Ended, exited wire.Exited, err 
 		case wire.Granted:
 			j.State, j.Master = Running, message.Host.Name
 		case wire.Progress:
-			j.Progress = message.Line
+			var since story.Story
+			if j.Progress = message.Line; json.Unmarshal(message.Story, &since) == nil {
+				j.story.Extend(since)
+			}
 		case wire.Printed:
 			_, _ = log.WriteString(console.Escape(message.Text)) // a full disk must not stop the job
 		case wire.Ended:
@@ -240,7 +245,8 @@ func (m *manager) conclude(j *job, ended *wire.Ended, exited wire.Exited, err er
 	default:
 		j.State, j.Status, j.Error = Failed, statusFailed, fmt.Sprintf("lost the job's master %d times, the last with: %s", crashes, exited.Reason)
 	}
-	j.Submission = wire.Submission{} // the environment may hold secrets
+	j.story = story.Story{Started: j.story.Started} // it is read again if anyone asks
+	j.Submission = wire.Submission{}                // the environment may hold secrets
 	if err := errors.Join(m.store(j), os.RemoveAll(m.path(j, "program"))); err != nil {
 		m.console.Warn("job %d: %v", j.ID, err)
 	}

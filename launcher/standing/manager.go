@@ -15,13 +15,19 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
+	"github.com/ringmr/ringmr/core/commit"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/launcher/config"
 	"github.com/ringmr/ringmr/launcher/console"
+	"github.com/ringmr/ringmr/launcher/page"
 	"github.com/ringmr/ringmr/launcher/pool"
 	"github.com/ringmr/ringmr/launcher/resume"
+	"github.com/ringmr/ringmr/launcher/story"
 	"github.com/ringmr/ringmr/net/identity"
 	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/net/wire"
@@ -36,10 +42,13 @@ type manager struct {
 	console *console.Console
 	program string
 	down    chan struct{}
+	page    *page.Server
+	serving atomic.Int32
 	running sync.WaitGroup // the jobs
 
 	// changing is held while hosts are started or the cluster goes down.
 	changing sync.Mutex
+	settings map[string]string // with which each was
 
 	mu        sync.Mutex
 	pool      *pool.Pool // nil until the first Up
@@ -51,13 +60,17 @@ type manager struct {
 
 // Serve is the manager's process. It writes a byte to ready once it can be asked.
 func Serve(dir string, out *console.Console, ready io.WriteCloser) (err error) {
-	m := &manager{dir: dir, console: out, down: make(chan struct{}), jobs: map[int]*job{}}
+	m := &manager{dir: dir, console: out, down: make(chan struct{}), jobs: map[int]*job{}, settings: map[string]string{}}
 	if m.program, err = resume.BuildID(); err != nil {
 		return err
 	}
 	if err := m.loadJobs(); err != nil {
 		return err
 	}
+	if m.page, err = page.Serve(m.pageState); err != nil {
+		return err
+	}
+	defer m.page.Close()
 	endpoint, err := m.listen()
 	if err != nil {
 		return err
@@ -71,6 +84,10 @@ func Serve(dir string, out *console.Console, ready io.WriteCloser) (err error) {
 	case <-m.down:
 	case <-signals:
 		err = m.takeDown()
+	}
+	// Those who wait for a job get their answer first.
+	for end := time.Now().Add(2 * time.Second); m.serving.Load() > 0 && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
 	}
 	endpoint.Close()
 	return err
@@ -100,6 +117,8 @@ func (m *manager) listen() (*transport.Endpoint, error) {
 }
 
 func (m *manager) serve(stream transport.Stream) {
+	m.serving.Add(1)
+	defer m.serving.Add(-1)
 	var r Request
 	if gob.NewDecoder(io.LimitReader(stream, maxRequest)).Decode(&r) != nil {
 		return
@@ -184,11 +203,14 @@ func (m *manager) takeUp(ctx context.Context, file string, settings []string) (w
 		return nil, err
 	}
 	hosts.Configure(rm.Configure{Queues: inventory.Queues, Grace: inventory.Grace})
+	stale := m.staleHosts(inventory)
 	for i, failure := range hosts.Add(ctx, inventory.Hosts, func(error) bool { return false }) {
 		if failure != nil {
 			warnings = append(warnings, fmt.Sprintf("%s is left out: %v", inventory.Hosts[i].Name, failure))
 		}
 	}
+	unreached := len(warnings)
+	warnings = append(warnings, stale...)
 	up, _ := hosts.Status()
 	for _, h := range up {
 		if h.Name != pool.OwnName && !slices.ContainsFunc(inventory.Hosts, func(listed config.Host) bool { return listed.Name == h.Name }) {
@@ -197,7 +219,7 @@ func (m *manager) takeUp(ctx context.Context, file string, settings []string) (w
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.pool, m.inventory = hosts, inventory; len(warnings) == len(inventory.Hosts) {
+	if m.pool, m.inventory = hosts, inventory; unreached == len(inventory.Hosts) {
 		return warnings, errors.New("no host could be reached")
 	}
 	for _, id := range slices.Sorted(maps.Keys(m.jobs)) {
@@ -206,6 +228,25 @@ func (m *manager) takeUp(ctx context.Context, file string, settings []string) (w
 		}
 	}
 	return warnings, nil
+}
+
+// staleHosts warns of those that run with other settings than the inventory's.
+func (m *manager) staleHosts(inventory *config.Cluster) (warnings []string) {
+	running := map[string]bool{}
+	if m.pool != nil {
+		up, _ := m.pool.Status()
+		for _, h := range up {
+			running[h.Name] = true
+		}
+	}
+	for _, h := range inventory.Hosts {
+		if settings := fmt.Sprint(h.CPUs, h.Memory, h.Scratch); !running[h.Name] {
+			m.settings[h.Name] = settings
+		} else if m.settings[h.Name] != settings {
+			warnings = append(warnings, h.Name+" keeps its old `cpus`, `memory` and `scratch` until it has been drained, or the cluster taken down")
+		}
+	}
+	return warnings
 }
 
 // takeDown has the jobs save their work. They go on at the next Up.
@@ -230,7 +271,7 @@ func (m *manager) takeDown() error {
 func (m *manager) status() Cluster {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := Cluster{Program: m.program, Hosts: []Host{}, Queues: []Queue{}, Jobs: []Job{}}
+	c := Cluster{Program: m.program, Page: m.page.URL, Directions: m.page.Directions(), Hosts: []Host{}, Queues: []Queue{}, Jobs: []Job{}}
 	var up []pool.HostStatus
 	var containers []rm.Container
 	if m.pool != nil {
@@ -251,7 +292,12 @@ func (m *manager) status() Cluster {
 	for _, id := range slices.Sorted(maps.Keys(m.jobs)) {
 		j := m.jobs[id].Job
 		j.Use = byJob[m.jobs[id].poolName()]
-		add(byQueue, j.Queue, j.Use)
+		if j.State == Queued {
+			j.Progress = "waiting for room for its master"
+		} else if j.State == Running && j.UsedCPUs == 0 && j.Progress != "" {
+			j.Progress = "waiting for CPUs; " + j.Progress
+		}
+		add(byQueue, m.queueOf(j), j.Use)
 		c.Jobs = append(c.Jobs, j)
 	}
 	if m.pool == nil {
@@ -278,4 +324,34 @@ func (m *manager) status() Cluster {
 		c.Queues = append(c.Queues, Queue{q.Name, percent(q.Share), percent(q.Ceiling), percent(rm.Resources{CPUs: u.UsedCPUs, Memory: u.UsedMemory}.Of(total)), u})
 	}
 	return c
+}
+
+func (m *manager) pageState(id, since int) (state page.State) {
+	status := m.status()
+	status.Page = ""
+	state.Cluster, _ = json.Marshal(status) // it is plain data
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	j := m.jobs[id]
+	if j == nil {
+		return state
+	}
+	if j.Ended() && j.story.State != j.State { // the whole of it is with the output, unless that has been replaced
+		if told, err := story.Read(commit.FindTraces(j.Output).Events); err == nil && (j.story.Started.IsZero() || told.Started.Equal(j.story.Started)) {
+			j.story = *told
+		}
+	}
+	j.story.Job, j.story.Output, j.story.State, j.story.Error = j.Name, j.Output, j.State, j.Error
+	if state.Story = new(j.story.Since(since)); j.story.Counters == nil {
+		state.Story.Counters = counter.Set{}
+	}
+	return state
+}
+
+// queueOf is the first for a job whose own has gone.
+func (m *manager) queueOf(j Job) string {
+	if m.inventory == nil || slices.ContainsFunc(m.inventory.Queues, func(q rm.Queue) bool { return q.Name == j.Queue }) {
+		return j.Queue
+	}
+	return m.inventory.Queues[0].Name
 }

@@ -88,10 +88,13 @@ type Reply struct {
 // Cluster is the state of one, as --json prints it.
 type Cluster struct {
 	// Program is the manager's build.
-	Program string  `json:"-"`
-	Hosts   []Host  `json:"hosts"`
-	Queues  []Queue `json:"queues"`
-	Jobs    []Job   `json:"jobs"`
+	Program string `json:"-"`
+	// Page is the address of the status page.
+	Page       string  `json:"page,omitempty"`
+	Directions string  `json:"-"`
+	Hosts      []Host  `json:"hosts"`
+	Queues     []Queue `json:"queues"`
+	Jobs       []Job   `json:"jobs"`
 }
 
 // Use is what some containers hold, those of masters aside.

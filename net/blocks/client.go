@@ -115,6 +115,14 @@ func (r *Response) Read(p []byte) (int, error) {
 // Received is the size of what has been read, and what it took on the wire.
 func (r *Response) Received() (plain, wire int64) { return r.body.received, r.body.wire }
 
+// Waited is how long reading has had to wait. It is known until Close.
+func (r *Response) Waited() time.Duration {
+	if r.session == nil {
+		return 0
+	}
+	return r.session.waited
+}
+
 // Close ends the exchange.
 func (r *Response) Close() error {
 	c, s, key := r.client, r.session, r.peer.Key()

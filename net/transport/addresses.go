@@ -77,3 +77,23 @@ func speed(link net.Interface) int {
 	megabits, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	return max(megabits, 0)
 }
+
+// InterfaceTo names the interface through which this host reaches the first of a peer's addresses that it has a route to.
+func InterfaceTo(peer Address) string {
+	interfaces, _ := net.Interfaces() // with none, there is no name
+	for _, ip := range peer.IPs {
+		conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(netip.AddrPortFrom(ip, peer.TCP))) // which sends nothing
+		if err != nil {
+			continue
+		}
+		own := conn.LocalAddr().(*net.UDPAddr).IP
+		_ = conn.Close()
+		for _, link := range interfaces {
+			addresses, _ := link.Addrs()
+			if slices.ContainsFunc(addresses, func(a net.Addr) bool { return a.(*net.IPNet).IP.Equal(own) }) {
+				return link.Name
+			}
+		}
+	}
+	return ""
+}

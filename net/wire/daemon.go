@@ -34,6 +34,9 @@ type (
 		Dir    string
 		Shards []string
 		Witnesses
+		// Examine asks for Health, with the links to Neighbour if that is set.
+		Examine   bool
+		Neighbour *transport.Address
 	}
 	// Program gives a job's containers another program than the daemon's own. With no Image, it takes that back.
 	Program struct {
@@ -131,6 +134,8 @@ type (
 		CPUs    int
 		Memory  int64
 		Address transport.Address
+		// Room is the free scratch space.
+		Room int64
 	}
 	// Surveyed answers Survey.
 	Surveyed struct {
@@ -139,6 +144,7 @@ type (
 		Shards                [][]input.File
 		SeesInput, SeesOutput bool
 		Problem               string
+		Health                Health
 	}
 	// Refused says which key of the configuration cannot work on a host.
 	Refused struct{ Key, Problem string }
@@ -148,6 +154,8 @@ type (
 		Reason    string
 		// OverMemory means that the daemon stopped it for that, and HostLost that the pool has lost the daemon.
 		OverMemory, HostLost bool
+		// Peak is the most memory that it was seen to use.
+		Peak int64
 	}
 	// Printed is what a container wrote to stdout or stderr.
 	Printed struct {
@@ -163,3 +171,20 @@ type (
 		OutOfTime bool
 	}
 )
+
+// Health is what a daemon finds of its host.
+type Health struct {
+	Scratch []string
+	// Disk is the first scratch directory.
+	Disk, TCP, UDP       Probe
+	Interface            string
+	OpenFiles, Processes uint64
+	// Clock is its time as it answered. The pool makes that how far it is ahead.
+	Clock time.Duration
+}
+
+// Probe is a rate in bytes a second, or why there is none.
+type Probe struct {
+	Rate    float64
+	Problem string
+}

@@ -160,9 +160,11 @@ func (l *Link) Cut(err error) { l.in.End(err) }
 // Close ends this end's sending, after what is queued.
 func (l *Link) Close() { l.out.End(io.EOF) }
 
-// Flush closes a link made by NewLink, and waits a little for what is queued to be written.
+// Flush closes a link, and waits a little for what is queued to be written.
 func (l *Link) Flush() {
-	l.Close()
+	if l.Close(); l.flushed == nil {
+		return
+	}
 	select {
 	case <-l.flushed:
 	case <-time.After(time.Second):

@@ -6,6 +6,7 @@ package wire
 
 import (
 	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -114,6 +115,8 @@ type (
 	Done struct {
 		Attempt int
 		Result  task.Result
+		// FetchedFrom has the bytes that the container has read from each host since it last said.
+		FetchedFrom counter.Set
 	}
 	// Synced says that an attempt's files are on disk, or why they are not.
 	Synced struct {
@@ -157,3 +160,6 @@ type (
 	// FellBack says that UDP did not get through to a host.
 	FellBack struct{ To string }
 )
+
+// MaxMatrix is the most hosts among which the shuffle is counted pair by pair.
+const MaxMatrix = 64

@@ -20,7 +20,11 @@ type (
 	// Close ends the job's containers. It is answered with itself once they are gone.
 	Close struct{ Done bool }
 	// Progress is a master's latest line for its user.
-	Progress struct{ Line string }
+	Progress struct {
+		Line string
+		// Story is what has changed of the job's, as JSON.
+		Story []byte
+	}
 	// Ended is a master's last message, with its exit status and what --json would print.
 	Ended struct {
 		Status int

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ringmr/ringmr/core/bucket"
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
@@ -35,9 +36,10 @@ type env struct {
 	// servers has the daemons that hold files, by input.File.Host.
 	servers sync.Map
 
-	copier *copier
-	shards *shards
-	watch  *watch
+	fetchedFrom counter.Shared
+	copier      *copier
+	shards      *shards
+	watch       *watch
 
 	syncing                  chan struct{}
 	logged                   atomic.Int64

@@ -23,7 +23,10 @@ func (e *env) Fetch(ctx context.Context, stage, from, to int, hosts []string) io
 			return ring.Request{}
 		}
 		return ring.Request{Local: h.Container == e.start.Container, Open: func(ctx context.Context) (_ io.ReadCloser, err error) {
-			f := &fetched{source: h.Container, counters: &e.runner.Counters}
+			f := &fetched{source: h.Container, counters: &e.runner.Counters, host: h.Host}
+			if len(holders) <= wire.MaxMatrix {
+				f.byHost = &e.fetchedFrom
+			}
 			if h.Container == e.start.Container {
 				f.data, err = e.runner.Store.Open(stage, h.Batches, from, to)
 			} else {
@@ -47,6 +50,10 @@ type fetched struct {
 	data     io.Reader
 	response *blocks.Response // nil for this container's own
 	counters *counter.Shared
+
+	host   string
+	read   int64
+	byHost *counter.Shared // nil in a large cluster
 }
 
 func (f *fetched) blame(err error) error {
@@ -58,15 +65,20 @@ func (f *fetched) blame(err error) error {
 
 func (f *fetched) Read(p []byte) (int, error) {
 	n, err := f.data.Read(p)
+	f.read += int64(n)
 	return n, f.blame(err)
 }
 
 func (f *fetched) Close() error {
+	if f.byHost != nil {
+		f.byHost.Add(f.host, f.read)
+	}
 	if f.response == nil {
 		return nil
 	}
 	plain, wire := f.response.Received()
 	f.counters.Add(counter.FetchedBytes, plain)
 	f.counters.Add(counter.WireBytes, wire)
+	f.counters.Add(counter.NetworkWait, f.response.Waited().Microseconds())
 	return f.response.Close()
 }

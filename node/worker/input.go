@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
@@ -12,16 +13,28 @@ import (
 )
 
 func (e *env) OpenInput(span input.Span) (input.Source, error) {
-	f := span.File
-	if cmp.Or(f.Host, e.start.Job.Launcher) == e.start.Net.Host {
-		return input.Open(f)
+	f, open := span.File, input.OpenIfSame
+	own := cmp.Or(f.Host, e.start.Job.Launcher) == e.start.Net.Host
+	if own {
+		open = input.Open
 	}
-	if f.Host == "" {
-		if source, err := input.OpenIfSame(f); err == nil {
-			return source, nil
+	if own || f.Host == "" {
+		if source, err := open(f); err == nil || own {
+			return timedSource{source, &e.runner.Counters, counter.DiskWait}, err
 		}
 	}
-	return &remoteFile{env: e, span: span}, nil
+	return timedSource{&remoteFile{env: e, span: span}, &e.runner.Counters, counter.NetworkWait}, nil
+}
+
+type timedSource struct {
+	input.Source
+	counters *counter.Shared
+	name     string
+}
+
+func (s timedSource) ReadAt(p []byte, off int64) (int, error) {
+	defer s.counters.Since(s.name, time.Now())
+	return s.Source.ReadAt(p, off)
 }
 
 // remoteFile reads a file through the daemon that listed it. While reads follow

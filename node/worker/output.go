@@ -55,7 +55,7 @@ func (e *env) handIn(attempt int, result task.Result) {
 	if !e.seesOutput {
 		result.Counters[counter.RemoteOutputBytes] = result.Counters[counter.OutputBytes]
 	}
-	if e.link.Send(wire.Done{Attempt: attempt, Result: result}); len(result.Files) == 0 {
+	if e.link.Send(wire.Done{Attempt: attempt, Result: result, FetchedFrom: e.fetchedFrom.Drain()}); len(result.Files) == 0 {
 		return
 	}
 	go func() {

@@ -141,7 +141,7 @@ func (m *Master) assign(slot *slot, t int) {
 	s.running++
 	slot.task, slot.started, slot.progress, slot.attempt = t, m.ticks, 0, &plan.Attempt{
 		ID: m.newID(), Stage: s.ID, Shape: s.shape, Task: s.work.Tasks[t], Buckets: s.work.Buckets, SampleKeys: s.work.SampleKeys,
-		Number: s.tries[t], Final: len(s.failures[t])+1 >= m.config.Attempts, Doom: s.dooms[t],
+		Places: s.places, Number: s.tries[t], Final: len(s.failures[t])+1 >= m.config.Attempts, Doom: s.dooms[t],
 	}
 	if s.HoldsOutput() {
 		if slot.batch == nil {

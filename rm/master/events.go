@@ -3,6 +3,7 @@ package master
 import (
 	"time"
 
+	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -85,6 +86,14 @@ type (
 		rm.Container
 		Withdraw bool
 	}
+	// Started tells of a stage, for the job's story.
+	Started struct{ Stage, Tasks int }
+	// Ended does too. Held is nil unless its output is.
+	Ended struct {
+		Stage    int
+		Counters counter.Set
+		Held     *plan.Held
+	}
 	// Warn goes to the user.
 	Warn struct{ Text string }
 	// Log goes to the job's log.
@@ -103,6 +112,8 @@ func (Unsave) action()  {}
 func (Record) action()  {}
 func (Discard) action() {}
 func (Expel) action()   {}
+func (Started) action() {}
+func (Ended) action()   {}
 func (Warn) action()    {}
 func (Log) action()     {}
 func (Finish) action()  {}

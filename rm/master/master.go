@@ -29,6 +29,8 @@ type Config struct {
 	Protect    Protection
 	// SharedSlots, unless zero, is the size of a cluster that other jobs use too.
 	SharedSlots int
+	// Only, if set, ends the job with ErrOnly once that one task has run.
+	Only *Only
 }
 
 // Master is the state of a job.

@@ -23,6 +23,8 @@ func describeActions(actions []Action) string {
 			if assign, ok := a.Message.(wire.Assign); ok {
 				line = fmt.Sprintf("%d runs %s as %d", a.Container, assign.Attempt.Task.Pieces[0].Data, assign.Attempt.ID)
 			}
+		case Started, Ended:
+			continue
 		case Record:
 			if line = "Commit"; len(a.Files) == 0 {
 				continue

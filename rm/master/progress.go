@@ -7,9 +7,12 @@ import (
 
 // Progress is how far the current stage is.
 type Progress struct {
+	ID          int
 	Stage       string
 	Done, Tasks int
 	Fraction    float64
+	// Bytes is the size of its input.
+	Bytes int64
 	// Status is the latest that a task has set.
 	Status string
 }
@@ -20,7 +23,7 @@ func (m *Master) Progress() (Progress, bool) {
 	if s == nil {
 		return Progress{}, false
 	}
-	p := Progress{Stage: s.Name(), Done: s.done, Tasks: len(s.work.Tasks), Fraction: s.doneWeight, Status: s.status}
+	p := Progress{ID: s.ID, Bytes: s.work.Bytes, Stage: s.Name(), Done: s.done, Tasks: len(s.work.Tasks), Fraction: s.doneWeight, Status: s.status}
 	for _, slot := range m.slots {
 		if slot.busy() && slot.twin == nil {
 			p.Fraction += slot.progress * s.weight(slot.attempt.Task)

@@ -126,7 +126,9 @@ func (m *Master) done(slot *slot, made task.Result) {
 	}
 	delete(s.failures, slot.task)
 	s.changed = s.changed || s.suspects[slot.task]
-	m.settle(s, r)
+	if m.settle(s, r); m.isOnly(s) {
+		m.end(ErrOnly)
+	}
 	m.employ(slot, false)
 }
 

@@ -61,9 +61,9 @@ type round struct {
 	absent  []*result
 	syncing map[int]*result // by attempt
 	// hoarders have sizes that they have not told, and whether they have been asked.
-	hoarders map[*container]bool
-	allAsked bool
-	running  int
+	hoarders        map[*container]bool
+	allAsked        bool
+	running, places int
 
 	// failures has the hosts on which each task has failed, and tries how often it was given up.
 	failures map[int][]string
@@ -115,13 +115,13 @@ func (m *Master) startStage(s *stage) {
 		m.mend(s)
 	}
 	// Unless something depends on the old tasks, they are cut for today's hosts.
-	if len(s.results) == 0 && s.read == nil && s.round == nil {
+	if len(s.results) == 0 && s.read == nil && s.round == nil && (s.work == nil || !m.isOnly(s)) {
 		s.work, s.cuts, s.sizes = new(m.context.Cut(s.Stage)), nil, nil
 		m.record(s, Record{Entry: journal.Entry{Plan: journal.NewPlan(s.Stage, s.work)}})
 	}
 	if s.round == nil {
 		s.round = &round{
-			pending: newBacklog(s.work.Tasks), batchLimit: math.MaxInt, started: m.ticks,
+			pending: newBacklog(s.work.Tasks), places: s.work.Places(), batchLimit: math.MaxInt, started: m.ticks,
 			syncing: map[int]*result{}, hoarders: map[*container]bool{}, failures: map[int][]string{}, tries: map[int]int{}, suspects: map[int]bool{}, dooms: map[int]string{},
 		}
 		for _, r := range s.results {
@@ -129,7 +129,9 @@ func (m *Master) startStage(s *stage) {
 				s.pending.remove(t)
 			}
 		}
-		m.mend(s)
+		if m.mend(s); m.isOnly(s) {
+			m.keepOnly(s)
+		}
 	}
 	if s.HoldsOutput() && !slices.Contains(m.live, s) {
 		m.live = append(m.live, s)
@@ -137,6 +139,7 @@ func (m *Master) startStage(s *stage) {
 	if m.current, s.upstream = s, s.upstreamRisk(); s.cuts != nil {
 		m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 	}
+	m.do(Started{s.ID, len(s.work.Tasks)})
 	for _, c := range m.ring {
 		c.starved = 0
 	}
@@ -185,6 +188,11 @@ func (m *Master) endStage() {
 		m.announce(s)
 		m.sweepSaved(s)
 	}
+	ended := Ended{s.ID, counter.Set{}, m.context.Held[s.ID]}
+	for _, r := range s.results {
+		ended.Counters.Merge(r.counters)
+	}
+	m.do(ended)
 }
 
 // announce tells all containers where a stage's output is. That takes room for each of

@@ -105,7 +105,7 @@ func (e *engine) runStage(hosts [][]*task.Stage, outcome *task.Outcome) error {
 		e.attempts++
 		e.runner.Define(slices.DeleteFunc(slices.Clone(hosts[i%len(hosts)]), func(other *task.Stage) bool { return other.ID != s.ID }))
 		result, err := e.runner.Run(context.Background(), 0, plan.Attempt{
-			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: e.attempts, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys,
+			ID: e.attempts, Stage: s.ID, Shape: s.Shape(), Task: t, Batch: e.attempts, Buckets: e.work.Buckets, SampleKeys: e.work.SampleKeys, Places: e.work.Places(),
 		})
 		if err == nil && s.HoldsOutput() {
 			var sealed task.Batch
