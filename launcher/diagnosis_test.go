@@ -79,8 +79,8 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 		manual += string(text)
 	}
 	help, _ := testbed.Run(t, exec.Command("mrlaunch", "--help"))
-	commands := regexp.MustCompile(`(?m)^  ([a-z]+) {2,}[A-Z]`).FindAllStringSubmatch(help, -1)
-	if len(commands) < 17 {
+	commands := regexp.MustCompile(`(?m)^  ([a-z]+).*\n    [A-Z]`).FindAllStringSubmatch(help, -1)
+	if len(commands) < 18 {
 		t.Fatal(help)
 	}
 	for _, command := range commands {
