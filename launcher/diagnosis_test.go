@@ -104,3 +104,38 @@ func TestEveryCommandAndFlagIsDocumented(t *testing.T) {
 		}
 	}
 }
+
+// TestTheManualsCommandsRun runs the lines of each page that start with mrlaunch, in their order.
+func TestTheManualsCommandsRun(t *testing.T) {
+	const job = "input = 'logs'\noutput = 'out/words'\nsplit_size = 4\nreducer = 'cat'\nmapper = 'test -e $MENDED && cat'\n"
+	for _, page := range []string{"failures", "hadoop", "schedulers", "standing", "watching"} {
+		t.Run(page, func(t *testing.T) {
+			dir := t.TempDir()
+			for name, text := range map[string]string{"cluster.toml": "", "job.toml": job, "step1.toml": job, "logs": strings.Repeat("one\n", 20)} {
+				testbed.Write(t, dir, name, text)
+			}
+			for _, script := range []string{"map.py", "reduce.py"} {
+				testbed.Must(t, os.Chmod(testbed.Write(t, dir, script, "#!/bin/sh\ncat\n"), 0o700))
+			}
+			shell := func(line string) *exec.Cmd {
+				cmd := exec.Command("sh", "-c", line)
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), "MENDED="+dir+"/mended")
+				return cmd
+			}
+			t.Cleanup(func() { _ = shell("mrlaunch down cluster.toml").Run() })
+			if page == "watching" && shell("mrlaunch job.toml").Run() == nil {
+				t.Fatal("the run to look into has not failed")
+			}
+			testbed.Write(t, dir, "mended", "")
+			text, err := os.ReadFile(testbed.Checkout("docs/" + page + ".md"))
+			testbed.Must(t, err)
+			lines := regexp.MustCompile(`(?m)^mrlaunch .*`).FindAllString(string(text), -1)
+			if len(lines) == 0 {
+				t.Fatal("no commands")
+			}
+			for _, line := range lines {
+				testbed.Run(t, shell(line))
+			}
+		})
+	}
+}

@@ -269,7 +269,7 @@ func (t *Transaction) Abort(keep bool) (left bool) {
 	// What cannot be removed now, the next run on this output clears.
 	doomed := []string{AttemptsDir, aliveName, journalName + ".new"}
 	if !keep {
-		doomed = append(doomed, journalName, SavedDir, "events")
+		doomed = append(doomed, journalName, SavedDir, "events", ReportName)
 	}
 	if !keep && !exists(t.path("old")) {
 		doomed = append(doomed, "new")
