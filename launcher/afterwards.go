@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/launcher/console"
@@ -25,6 +26,8 @@ func readStory(output string) (*story.Story, commit.Traces, error) {
 	s, err := story.Read(traces.Events)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("no run on %s has left its events: one that is running or was killed has none, and nor has a direct job that succeeded", output)
+	} else if errors.Is(err, syscall.ENOTDIR) {
+		err = fmt.Errorf("%s is a file: name the job's output, or for a standing cluster add a job's number", output)
 	}
 	return s, traces, err
 }
@@ -55,12 +58,11 @@ func (c reportCommand) run(s session) int {
 }
 
 type logsCommand struct {
-	Path   string `arg:"" predictor:"path" type:"path" help:"A job's output, even if it failed; or a standing cluster's file."`
-	Job    int    `arg:"" optional:"" help:"On a cluster, the job whose master's log to print."`
-	Stage  int    `help:"Only this stage's tasks."`
-	Task   int    `default:"-1" help:"Only the tasks with this number."`
-	Follow bool   `short:"f" help:"On a cluster, go on until the job has ended."`
-	JSON   bool   `help:"Print the log to stdout as one JSON object."`
+	Path string `arg:"" predictor:"path" type:"path" help:"A job's output, even if it failed; or a standing cluster's file."`
+	Job  int    `arg:"" optional:"" help:"On a cluster, the job whose master's log to print."`
+	taskChoice
+	Follow bool `short:"f" help:"On a cluster, go on until the job has ended."`
+	JSON   bool `help:"Print the log to stdout as one JSON object."`
 }
 
 func (logsCommand) Help() string {
@@ -84,13 +86,36 @@ func (c logsCommand) run(s session) int {
 
 var taskLine = regexp.MustCompile(`^task (\d+) of stage (\d+) `)
 
-func (c logsCommand) wants(stage, task int) bool {
+type taskChoice struct {
+	Stage int `help:"Only this stage's tasks."`
+	Task  int `default:"-1" help:"Only the tasks with this number."`
+}
+
+func (c taskChoice) wants(stage, task int) bool {
 	return (c.Stage == 0 || c.Stage == stage) && (c.Task < 0 || c.Task == task)
+}
+
+// check refuses a choice of nothing.
+func (c taskChoice) check(told *story.Story) error {
+	var stages []string
+	for _, s := range told.Stages {
+		if c.wants(s.ID, min(c.Task, s.Tasks-1)) {
+			return nil
+		}
+		stages = append(stages, fmt.Sprintf("%s has tasks 0 to %d", s.Name, s.Tasks-1))
+	}
+	if c.Stage == 0 && c.Task < 0 {
+		return nil
+	}
+	return fmt.Errorf("the run has no such task: %s", strings.Join(stages[:min(len(stages), 5)], "; "))
 }
 
 // ofTasks prints what tasks logged, and then why attempts failed.
 func (c logsCommand) ofTasks(out io.Writer) error {
 	told, traces, err := readStory(c.Path)
+	if err == nil {
+		err = c.check(told)
+	}
 	if err != nil {
 		return err
 	}

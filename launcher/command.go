@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/posener/complete"
-	"github.com/willabides/kongplete"
 
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/config"
@@ -134,13 +132,17 @@ func obey(arguments []string, jobs []mr.Job, stdout *os.File) int {
 func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.File) (loader, *kong.Context, error) {
 	if slices.Equal(arguments, []string{"help"}) {
 		arguments = []string{"--help"}
+	} else if slices.Equal(arguments, []string{"--version"}) {
+		arguments = []string{"version"}
 	}
 	parser := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
 		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp), kong.Groups{"standing": "A standing cluster, which several jobs share:"})
-	kongplete.Complete(parser, kongplete.WithPredictor("path", complete.PredictFiles("*")))
+	completeLine(parser)
 	parsed, err := parser.Parse(arguments)
 	if err == nil && len(line.Run.Files) > 2 {
 		err = errors.New("too many files")
+	} else if err == nil && len(line.Run.Files) > 0 {
+		err = mistypedCommand(parser, line.Run.Files[0])
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, errors.New(usage))
@@ -149,6 +151,18 @@ func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.Fil
 		files := append([]string{""}, line.Run.Files...)
 		return config.Load(files[len(files)-2], files[len(files)-1], line.Run.Set)
 	}, parsed, nil
+}
+
+// mistypedCommand takes a bare word that names no file for one.
+func mistypedCommand(parser *kong.Kong, word string) error {
+	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, "./") {
+		return nil
+	}
+	var commands []string
+	for _, c := range parser.Model.Children {
+		commands = append(commands, c.Name)
+	}
+	return errors.New(config.Suggest(fmt.Sprintf("%q is neither a file nor a command", word), word, commands))
 }
 
 // parseStreaming takes an optional cluster.toml first, and mrlaunch's flags among Hadoop's.

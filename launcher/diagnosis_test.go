@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ringmr/ringmr/bench/data"
 	"github.com/ringmr/ringmr/bench/testbed"
 	"github.com/ringmr/ringmr/core/bucket"
 	"github.com/ringmr/ringmr/launcher/config"
@@ -137,5 +138,21 @@ func TestTheManualsCommandsRun(t *testing.T) {
 				testbed.Run(t, shell(line))
 			}
 		})
+	}
+}
+
+func TestAdvisedMemoryAvoidsSpilling(t *testing.T) {
+	dir := t.TempDir()
+	testbed.Must(t, data.WriteFile(dir+"/in", data.Records, 40e6))
+	sort := func(memory string, more ...string) *exec.Cmd {
+		return exec.Command("mrlaunch", append(more, os.DevNull, "--overwrite", "--set=job=terasort", "--set=cpus=1", "--set=memory="+memory, "--set=input="+dir+"/in", "--set=output="+dir+"/out")...)
+	}
+	planned, _ := testbed.Run(t, sort("64MiB", "--dry-run"))
+	_, found := testbed.Run(t, sort("64MiB"))
+	for _, text := range []string{planned, found} {
+		advice := regexp.MustCompile(`memory = "(\w+)"`).FindStringSubmatch(text)
+		if advice == nil || testbed.Counters(t, sort(advice[1]))["spills"] > 0 {
+			t.Errorf("bad advice in %s", text)
+		}
 	}
 }

@@ -61,6 +61,9 @@ func (c doctorCommand) run(s session) int {
 
 func (c doctorCommand) load(s session) (inventory *config.Cluster, w wire.Witnesses, output string, err error) {
 	r := &run{console: s.console}
+	if _, _, notAJob := config.Load("", c.Cluster, c.Set); c.Job == "" && c.Cluster != "" && notAJob == nil {
+		c.Cluster, c.Job = "", c.Cluster
+	}
 	if c.Job != "" {
 		inventory, r.config, err = config.Load(c.Cluster, c.Job, c.Set)
 	} else {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/launcher/console"
-	"github.com/ringmr/ringmr/launcher/story"
+	"github.com/ringmr/ringmr/node"
 )
 
 var errDryRun = errors.New("this is a dry run")
@@ -21,9 +22,10 @@ var errDryRun = errors.New("this is a dry run")
 type dryRun struct {
 	Hosts  []dryHost  `json:"hosts"`
 	Stages []dryStage `json:"stages"`
-	// These are over all hosts.
+	// MemoryNeeded is the `memory` of a host. The others are over all hosts.
 	MemoryNeeded  int64 `json:"memory_needed"`
-	Memory        int64 `json:"memory"`
+	Shuffled      int64 `json:"shuffled"`
+	Held          int64 `json:"held"`
 	ScratchNeeded int64 `json:"scratch_needed"`
 	Scratch       int64 `json:"scratch"`
 }
@@ -45,13 +47,12 @@ type dryStage struct {
 
 // describe takes the place of running the driver's first stages.
 func (r *run) describe(stages []plan.Stage) error {
-	d, context, ring := &dryRun{}, plan.Context{Inputs: r.spec.Inputs, SplitSize: r.spec.SplitSize}, int64(0)
+	d, context := &dryRun{}, plan.Context{Inputs: r.spec.Inputs, SplitSize: r.spec.SplitSize}
 	for _, h := range r.job.Hosts {
 		budget := mem.Divide(int(h.Memory), h.CPUs)
-		d.Hosts, d.Memory, d.Scratch = append(d.Hosts, dryHost{h.Name, h.CPUs, h.Memory, h.Room}), d.Memory+h.Memory, d.Scratch+h.Room
-		context.Slots, ring = context.Slots+budget.Threads, ring+int64(budget.Threads*budget.Ring)
+		d.Hosts, d.Scratch = append(d.Hosts, dryHost{h.Name, h.CPUs, h.Memory, h.Room}), d.Scratch+h.Room
+		context.Slots, d.Held = context.Slots+budget.Threads, d.Held+kvbuffer.Holds(budget)
 	}
-	var shuffled int64
 	for _, s := range stages {
 		stage := dryStage{Name: s.Name(), Parts: s.Parts}
 		if !slices.ContainsFunc(s.Legs, func(l plan.Leg) bool { return l.From != 0 }) {
@@ -61,10 +62,15 @@ func (r *run) describe(stages []plan.Stage) error {
 			stage.Tasks = stages[i].Parts
 		}
 		if d.Stages = append(d.Stages, stage); s.HoldsOutput() {
-			shuffled += stage.Bytes
+			d.Shuffled += stage.Bytes
 		}
 	}
-	d.MemoryNeeded, d.ScratchNeeded = story.MemoryFor(shuffled, len(d.Hosts))*int64(len(d.Hosts)), max(shuffled-ring*7/8, 0)
+	for _, h := range d.Hosts {
+		d.MemoryNeeded = max(d.MemoryNeeded, node.MemoryToHold(d.Shuffled*int64(h.CPUs)/int64(context.Slots), h.CPUs))
+	}
+	if d.Shuffled > d.Held { // rings spill in large steps
+		d.ScratchNeeded = d.Shuffled
+	}
 	if r.dryRun = d; !r.JSON {
 		d.print(r.stdout, stages[len(stages)-1].Sink == plan.ToDriver)
 	}
@@ -73,9 +79,9 @@ func (r *run) describe(stages []plan.Stage) error {
 
 func (d *dryRun) print(out io.Writer, collects bool) {
 	size, number := func(n int64) string { return humanize.Bytes(uint64(n)) }, func(n int) string { return strings.TrimPrefix(humanize.Comma(int64(n)), "0") }
-	hosts, stages := [][]string{{"HOST", "CPUS", "MEMORY", "SCRATCH"}}, [][]string{{"STAGE", "TASKS", "INPUT", "PARTS"}}
+	hosts, stages := [][]string{{"HOST", "CPUS", "MEMORY FOR TASKS", "SCRATCH"}}, [][]string{{"STAGE", "TASKS", "INPUT", "PARTS"}}
 	for _, h := range d.Hosts {
-		hosts = append(hosts, []string{h.Name, number(h.CPUs), size(h.Memory), size(h.Scratch)})
+		hosts = append(hosts, []string{h.Name, number(h.CPUs), humanize.IBytes(uint64(h.Memory)), size(h.Scratch)})
 	}
 	for _, s := range d.Stages {
 		stages = append(stages, []string{s.Name, number(s.Tasks), strings.TrimPrefix(size(s.Bytes), "0 B"), number(s.Parts)})
@@ -87,8 +93,9 @@ func (d *dryRun) print(out io.Writer, collects bool) {
 		console.Table(out, rows)
 		fmt.Fprintln(out)
 	}
-	fmt.Fprintf(out, "If map output is as large as the input, unpacked files and combiners aside:\n  memory   %s would hold it all, and there is %s\n  scratch  %s is needed, and there is %s\n",
-		size(d.MemoryNeeded), size(d.Memory), size(d.ScratchNeeded), size(d.Scratch))
+	fmt.Fprintf(out, "If map output is as large as the input, unpacked files and combiners aside:\n")
+	fmt.Fprintf(out, "  memory   holds %s of those %s; memory = \"%dMiB\" on each host would hold all\n", size(min(d.Held, d.Shuffled)), size(d.Shuffled), d.MemoryNeeded/mem.MiB)
+	fmt.Fprintf(out, "  scratch  %s may be needed, and there is %s\n", size(d.ScratchNeeded), size(d.Scratch))
 }
 
 func (r *run) endDryRun(err error) error {

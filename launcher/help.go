@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/alecthomas/kong"
+	"github.com/posener/complete"
 	"github.com/willabides/kongplete"
 
 	"github.com/ringmr/ringmr/net/wire"
@@ -59,4 +61,15 @@ func (completionCommand) run(s session) int {
 		return statusFailed
 	}
 	return statusDone
+}
+
+// completeLine answers a shell that asks, and then exits. What run takes is offered without that word too.
+func completeLine(parser *kong.Kong) {
+	files := complete.PredictFiles("*")
+	root, _ := kongplete.Command(parser, kongplete.WithPredictor("path", files)) // no other predictor is named
+	root.Args, root.Flags = files, root.Sub["run"].GlobalFlags
+	completer := complete.New(parser.Model.Name, root)
+	if completer.Out = parser.Stdout; completer.Complete() {
+		parser.Exit(statusDone)
+	}
 }

@@ -19,7 +19,7 @@ func (l *logFile) Write(text []byte) (int, error) {
 		l.file, l.err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	}
 	if l.err == nil {
-		_, l.err = l.file.WriteString(console.Escape(string(text)))
+		_, l.err = console.Escaping{To: l.file}.Write(text)
 	}
 	return len(text), l.err
 }

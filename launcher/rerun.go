@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ringmr/ringmr/core/command"
@@ -17,6 +18,7 @@ import (
 	"github.com/ringmr/ringmr/core/proc"
 	"github.com/ringmr/ringmr/launcher/cluster"
 	"github.com/ringmr/ringmr/launcher/config"
+	"github.com/ringmr/ringmr/launcher/console"
 	"github.com/ringmr/ringmr/launcher/pool"
 	"github.com/ringmr/ringmr/launcher/story"
 	"github.com/ringmr/ringmr/rm/journal"
@@ -24,15 +26,14 @@ import (
 )
 
 type rerunCommand struct {
-	File    string   `arg:"" predictor:"path" name:"job" help:"The job's file."`
-	Set     []string `sep:"none" placeholder:"KEY=VALUE" help:"As for the run that failed."`
-	Stage   int      `help:"The task's stage. Default: that of the last attempt that failed."`
-	Task    int      `help:"Its number."`
-	Profile string   `type:"path" placeholder:"FILE" help:"Write a CPU profile, for go tool pprof."`
+	File string   `arg:"" predictor:"path" name:"job" help:"The job's file."`
+	Set  []string `sep:"none" placeholder:"KEY=VALUE" help:"As for the run that failed."`
+	taskChoice
+	Profile string `type:"path" placeholder:"FILE" help:"Write a CPU profile, for go tool pprof."`
 }
 
 func (rerunCommand) Help() string {
-	return "All runs in this one process, and nothing is kept. For example:\n\n  mrlaunch rerun job.toml\n  dlv exec ./myjobs -- rerun job.toml --stage 2 --task 17"
+	return "It takes the last task that failed, among those chosen. All runs in this one process, and nothing is kept. For example:\n\n  mrlaunch rerun job.toml\n  dlv exec ./myjobs -- rerun job.toml --stage 2 --task 17"
 }
 
 func (c rerunCommand) run(s session) int {
@@ -42,7 +43,7 @@ func (c rerunCommand) run(s session) int {
 		s.console.Note("task %d of stage %d has succeeded this time", r.spec.Only.Task, r.spec.Only.Stage)
 		return statusDone
 	case err == nil:
-		s.console.Warn("the job has no stage %d", c.Stage)
+		s.console.Warn("the job no longer has a stage %d", r.spec.Only.Stage)
 	case r.launched:
 		s.console.Warn("%v", err)
 		return statusFailed
@@ -81,13 +82,16 @@ func (c rerunCommand) rerun(r *run, jobs []mr.Job) (err error) {
 	}
 	defer r.output.Abort(false)
 	if len(r.config.Shards.Entries) > 0 || !r.fingerprint.SameInput(past.Fingerprint) {
-		return errors.New("the input is in `shards`, or is no longer that of the run")
+		return errors.New("the input is in `shards`, or is no longer that of the run: give the same --set as then")
+	}
+	if changed := r.fingerprint.Changes(past.Fingerprint); len(changed) > 0 {
+		r.console.Warn("not as in the run: %s", strings.Join(changed, ", "))
 	}
 	if r.spec.Journal, err = journal.Create(r.output.Journal(), &journal.Past{}); err != nil {
 		return err
 	}
 	defer r.spec.Journal.Close()
-	r.spec.Past, r.spec.Only, r.spec.Log = borrow(past, only.Stage, traces.Dir, r.output.Dir()), &only, os.Stderr
+	r.spec.Past, r.spec.Only, r.spec.Log = borrow(past, only.Stage, traces.Dir, r.output.Dir()), &only, console.Escaping{To: os.Stderr}
 	link, err := pool.InProcess(append(jobs, command.Job), dir)
 	if err != nil {
 		return err
@@ -113,15 +117,18 @@ func (c rerunCommand) choose(output string) (master.Only, commit.Traces, error) 
 	case err != nil:
 	case traces.Journal == "":
 		err = fmt.Errorf("the last run on %s succeeded, and how it was cut into tasks is gone", output)
-	case c.Stage == 0:
-		for _, a := range slices.Backward(told.Attempts) {
-			if a.State == story.Failed || a.State == story.Lost {
-				return master.Only{Stage: a.Stage, Task: a.Task}, traces, nil
-			}
-		}
-		err = errors.New("no task has failed: name one with --stage and --task")
+	default:
+		err = c.check(told)
 	}
-	return master.Only{Stage: c.Stage, Task: c.Task}, traces, err
+	if err != nil || c.Stage > 0 && c.Task >= 0 {
+		return master.Only{Stage: c.Stage, Task: c.Task}, traces, err
+	}
+	for _, a := range slices.Backward(told.Attempts) {
+		if (a.State == story.Failed || a.State == story.Lost) && c.wants(a.Stage, a.Task) {
+			return master.Only{Stage: a.Stage, Task: a.Task}, traces, nil
+		}
+	}
+	return master.Only{}, traces, errors.New("no such task has failed: name any with both --stage and --task")
 }
 
 // borrow leaves of a past the stages before one, and how that one was cut. Saved map output is linked, and stays as it is.

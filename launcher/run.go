@@ -207,7 +207,7 @@ func (r *run) leave(err error) error {
 		err = fmt.Errorf("%w\nthe job's log is %s", err, r.output.Log())
 	}
 	if told && !r.stopped {
-		err = fmt.Errorf("%w\n`mrlaunch report`, `logs` and `rerun` tell more", err)
+		err = fmt.Errorf("%w\n`mrlaunch report OUTPUT`, `mrlaunch logs OUTPUT` and `mrlaunch rerun JOB.toml` tell more", err)
 	}
 	return err
 }

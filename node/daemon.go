@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/net/transport"
@@ -140,10 +141,20 @@ func (d *daemon) configure(c wire.Configure) wire.Message {
 		d.running.Go(func() { clearAfterDead(dir.Path) })
 		registered.Room += min(host.Room(dir.Path), cmp.Or(dir.Quota, math.MaxInt64))
 	}
-	if registered.Memory -= ownMemory + registered.Memory/64; inMemory {
+	if registered.Memory = forContainers(registered.Memory); inMemory {
 		registered.Memory -= forScratch
 	}
 	return registered
+}
+
+func forContainers(memory int64) int64 { return memory - ownMemory - memory/64 }
+
+// MemoryToHold is the `memory` with which a host keeps so much map output without spilling.
+func MemoryToHold(bytes int64, cpus int) (memory int64) {
+	for memory = MinMemory; kvbuffer.Holds(mem.Divide(int(forContainers(memory)), cpus)) < bytes; {
+		memory += MinMemory * (1 + memory/MinMemory/16)
+	}
+	return memory
 }
 
 func (d *daemon) survey(s wire.Survey) wire.Surveyed {

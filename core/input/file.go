@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -39,10 +40,11 @@ func call(op, path string, do func() error) error {
 
 // Name is how messages call the file.
 func (f File) Name() string {
+	path := strings.ReplaceAll(f.Path, "\n", `\n`)
 	if f.Host != "" {
-		return f.Host + ":" + f.Path
+		return f.Host + ":" + path
 	}
-	return f.Path
+	return path
 }
 
 // Hosts lists the host that has the file on its own disk, if there is one.

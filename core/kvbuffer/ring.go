@@ -56,15 +56,24 @@ type Ring struct {
 
 // NewRing maps a ring of the given size, which spills to space.
 func NewRing(size int, space *scratch.Space, counters *counter.Shared) (*Ring, error) {
-	r := &Ring{
-		slabSize: min(max(size/slabsPerRing, minSlab), maxSlab) &^ (minSlab - 1),
-		counters: counters, spills: spill.NewFile(space), oversize: spill.NewFile(space),
-	}
+	r := &Ring{slabSize: slabSize(size), counters: counters, spills: spill.NewFile(space), oversize: spill.NewFile(space)}
 	r.changed.L = &r.mu
 	r.resize(size)
 	var err error
 	r.memory, err = mem.Map(r.slabs * r.slabSize)
 	return r, err
+}
+
+func slabSize(ringSize int) int {
+	return min(max(ringSize/slabsPerRing, minSlab), maxSlab) &^ (minSlab - 1)
+}
+
+// Holds is how much map output the rings of a container take before they spill, with
+// a fifth allowed for half-filled chunks and for threads that get more than their share.
+func Holds(b mem.Budget) int64 {
+	r := Ring{slabSize: slabSize(b.Ring)}
+	r.slabs = b.Ring / r.slabSize
+	return int64(b.Threads*(r.slabs-r.segmentSlabs())*r.slabSize) / 5 * 4
 }
 
 func (r *Ring) resize(size int) {

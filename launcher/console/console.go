@@ -63,6 +63,14 @@ func Escape(text string) string {
 	return safe.String()
 }
 
+// Escaping writes through Escape.
+type Escaping struct{ To io.Writer }
+
+func (e Escaping) Write(text []byte) (int, error) {
+	_, err := io.WriteString(e.To, Escape(string(text)))
+	return len(text), err
+}
+
 // Table prints rows in columns.
 func Table(out io.Writer, rows [][]string) {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

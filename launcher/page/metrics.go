@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ringmr/ringmr/launcher/console"
 )
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -16,7 +18,7 @@ var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 func writeMetrics(w io.Writer, state State) {
 	families := map[string][]string{}
 	add := func(name, label, value string, n float64) {
-		families[name] = append(families[name], fmt.Sprintf("ringmr_%s{%s=\"%s\"} %v\n", name, label, labelEscaper.Replace(strings.ToValidUTF8(value, "?")), n))
+		families[name] = append(families[name], fmt.Sprintf("ringmr_%s{%s=\"%s\"} %v\n", name, label, labelEscaper.Replace(console.Escape(value)), n))
 	}
 	if s := state.Story; s != nil {
 		add("job_seconds", "name", s.Job, s.Seconds)

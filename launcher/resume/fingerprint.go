@@ -152,8 +152,8 @@ func (f Fingerprint) Tolerating(s task.Settings) string {
 	return hash(fmt.Sprint(f, s.MaxFailed, s.MaxSkipped))
 }
 
-// changes lists the parts in which two fingerprints differ.
-func (f Fingerprint) changes(old Fingerprint) (changed []string) {
+// Changes lists the parts in which two fingerprints differ.
+func (f Fingerprint) Changes(old Fingerprint) (changed []string) {
 	all := maps.Clone(f)
 	maps.Copy(all, old)
 	for _, part := range slices.Sorted(maps.Keys(all)) {

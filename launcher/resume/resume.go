@@ -31,7 +31,7 @@ func (f Fingerprint) Wanted(path string) commit.Verdict {
 	if err != nil {
 		return commit.Leave
 	}
-	if !slices.ContainsFunc(f.changes(past.Fingerprint), func(part string) bool { return part != inputPart || f[inputPart] != "" }) {
+	if !slices.ContainsFunc(f.Changes(past.Fingerprint), func(part string) bool { return part != inputPart || f[inputPart] != "" }) {
 		return commit.TakeOver
 	}
 	if _, took := past.SavedWork(); took >= precious {
@@ -49,7 +49,7 @@ func Decide(output *commit.Transaction, now journal.Head, choice Choice) (_ *jou
 			return nil, "", fmt.Errorf("%w; --restart throws it away", err)
 		}
 	}
-	changed := Fingerprint(now.Fingerprint).changes(past.Fingerprint)
+	changed := Fingerprint(now.Fingerprint).Changes(past.Fingerprint)
 	var why []string
 	if past.Failure != "" {
 		why = append(why, "it failed")

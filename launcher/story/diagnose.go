@@ -8,7 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/node"
 )
 
 const (
@@ -123,12 +125,6 @@ func (s *Story) unsplit(stage Stage) string {
 	return fmt.Sprintf("unsplit input: one thread had to read or unpack all %s of %s. Cut it into several files, or store it uncompressed", size(stage.UnsplitBytes), stage.Unsplit)
 }
 
-// MemoryFor is the `memory` with which each of some hosts holds its share of a shuffle. About half of it is for that.
-func MemoryFor(shuffled int64, hosts int) int64 {
-	const step = 64 * mem.MiB
-	return (shuffled/int64(max(hosts, 1))*9/4/step + 2) * step
-}
-
 func (s *Story) spilling() string {
 	var most int64
 	for i, stage := range s.Stages {
@@ -138,7 +134,13 @@ func (s *Story) spilling() string {
 	if s.Counters[counter.Spills] == 0 {
 		return ""
 	}
-	return fmt.Sprintf("spilling: %s went to scratch. With memory = \"%dMiB\" on each host, or with more hosts, none would", size(s.Counters[counter.SpilledBytes]), MemoryFor(most, len(s.Hosts))/mem.MiB)
+	var enough int64
+	for _, h := range s.Hosts {
+		// Where less should have done, the hosts' or the threads' shares were uneven.
+		had := kvbuffer.Holds(mem.Divide(int(h.Memory), h.CPUs))
+		enough = max(enough, node.MemoryToHold(max(most*int64(h.CPUs)/int64(max(s.slots(), 1)), had*3/2), h.CPUs))
+	}
+	return fmt.Sprintf("spilling: %s went to scratch. With memory = \"%dMiB\" on each host, or with more hosts, none would", size(s.Counters[counter.SpilledBytes]), enough/mem.MiB)
 }
 
 // Shares divides the threads' time, from the first stage to the last.
