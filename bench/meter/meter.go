@@ -12,11 +12,13 @@ import (
 
 const samplePeriod = 10 * time.Millisecond
 
-// Time runs cmd and returns how long it took.
-func Time(cmd *exec.Cmd) (time.Duration, error) {
+// Time runs cmd, and returns what it printed and how long it took.
+func Time(cmd *exec.Cmd) (stdout string, took time.Duration, err error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	start := time.Now()
-	output, err := cmd.CombinedOutput()
-	return time.Since(start), explain(cmd, err, output)
+	printed, err := cmd.Output()
+	return string(printed), time.Since(start), explain(cmd, err, stderr.Bytes())
 }
 
 func explain(cmd *exec.Cmd, err error, output []byte) error {
