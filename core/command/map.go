@@ -62,7 +62,7 @@ func (r *run) putRecord(b *input.Batch, record []byte) (err error) {
 			r.input, err = protocol.append(r.input, kind, key, value)
 		}
 		return err
-	case kind == input.FASTQ || kind == input.FASTA:
+	case kind.IsReads():
 		input.EachLine(record, func(line []byte) {
 			r.put(line)
 			r.input = append(r.input, '\n')

@@ -135,5 +135,5 @@ func (h *Head) Flaw(record []byte) (int, error) {
 
 // CanBeFlawed reports whether Flaw ever finds anything.
 func (h *Head) CanBeFlawed() bool {
-	return h.Kind.IsTable() || h.Kind == JSONLines || h.Kind == FASTQ || h.Kind == FASTA
+	return h.Kind.IsTable() || h.Kind == JSONLines || h.Kind.IsReads()
 }

@@ -153,7 +153,7 @@ func (r *Reader) scan() {
 		r.scanFixed(limit)
 	case kind.IsTable():
 		r.scanRows(limit)
-	case kind == FASTQ || kind == FASTA:
+	case kind.IsReads():
 		r.scanReads(limit)
 	case r.delimiter() != "":
 		r.scanDelimited(limit)

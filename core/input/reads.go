@@ -98,3 +98,6 @@ func EachLine(record []byte, do func(line []byte)) {
 		}
 	}
 }
+
+// IsReads reports whether it is FASTQ or FASTA.
+func (k Kind) IsReads() bool { return k == FASTQ || k == FASTA }

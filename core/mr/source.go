@@ -52,7 +52,23 @@ func files[T any](p *Plan, name []string, format input.Format, batch func(t *Tas
 // As for all sources of files, compressed ones and UTF-16 are decoded, and a byte
 // order mark is dropped.
 func Lines(p *Plan, name ...string) Source[string] {
+	if p.settings.Format.Kind.IsReads() {
+		return readsAsLines(p, name, func(v View) string { return string(v) })
+	}
 	return texts(p, name, p.settings.Format, func(_ *Task, next func(string)) func(string) { return next })
+}
+
+// readsAsLines gives each record of FASTQ or FASTA with LFs between its lines, and none after them.
+func readsAsLines[T any](p *Plan, name []string, as func(View) T) Source[T] {
+	return views(p, name, p.settings.Format, func(_ *Task, next func(T)) func(View) {
+		var joined []byte
+		add := func(line []byte) { joined = append(append(joined, line...), '\n') }
+		return func(record View) {
+			joined = joined[:0]
+			input.EachLine(record, add)
+			next(as(joined[:len(joined)-1]))
+		}
+	})
 }
 
 func texts[T any](p *Plan, name []string, format input.Format, parse func(*Task, func(T)) func(string)) Source[T] {
@@ -72,6 +88,9 @@ func texts[T any](p *Plan, name []string, format input.Format, parse func(*Task,
 
 // LineViews is [Lines] without the copy.
 func LineViews(p *Plan, name ...string) Source[View] {
+	if p.settings.Format.Kind.IsReads() {
+		return readsAsLines(p, name, func(v View) View { return v })
+	}
 	return views(p, name, p.settings.Format, asViews)
 }
 

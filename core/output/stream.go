@@ -3,42 +3,37 @@ package output
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"sync/atomic"
 
 	"github.com/ringmr/ringmr/core/compression"
-	"github.com/ringmr/ringmr/core/mem"
 )
 
-// StreamBuffers is how many buffers a Stream takes: one being filled, one being
-// written, and one to even out the two.
-const StreamBuffers = 3
-
-// Stream writes page-aligned buffers in the background.
+// Stream writes buffers in the background.
 type Stream struct {
-	dst     io.WriteCloser
-	size    int
-	memory  []byte
-	unused  []byte // of memory
+	dst     io.Writer
+	buffers *Buffers
 	current []byte
-	file    counted
+	// plain is how much has been handed back.
+	plain int64
+	file  counted
 
-	full, empty chan []byte
-	failed      atomic.Pointer[error]
+	full    chan []byte
+	drained chan struct{}
+	failed  atomic.Pointer[error]
 }
 
-// NewStream returns a stream to dst, with buffers of about the given size. The codec may be nil.
-func NewStream(dst io.WriteCloser, codec *compression.Codec, bufferSize int) (*Stream, error) {
-	s := &Stream{file: counted{WriteCloser: dst}, size: max(bufferSize&^(alignment-1), alignment)}
+// NewStream returns a stream to dst. The codec may be nil.
+func NewStream(dst io.WriteCloser, codec *compression.Codec, buffers *Buffers) (_ *Stream, err error) {
+	s := &Stream{file: counted{WriteCloser: dst}, buffers: buffers}
 	if s.dst = &s.file; codec != nil {
-		s.dst = compress(&s.file, codec, s.size)
+		s.dst = compress(&s.file, codec, buffers.size)
 	}
-	var err error
-	if s.memory, err = mem.Map(StreamBuffers * s.size); err != nil {
+	if s.current, err = buffers.take(); err != nil {
 		return nil, errors.Join(err, dst.Close())
 	}
-	s.current, s.unused = s.memory[:0:s.size], s.memory[s.size:]
 	return s, nil
 }
 
@@ -50,25 +45,32 @@ func (s *Stream) Swap(filled []byte) ([]byte, error) {
 	if s.current = filled; len(filled) < cap(filled) {
 		return s.current, nil
 	}
+	next, err := s.buffers.take()
+	if err != nil {
+		return filled, err
+	}
+	s.enqueue()
+	s.current = next
+	return next, s.err()
+}
+
+func (s *Stream) enqueue() {
 	if s.full == nil {
-		s.full, s.empty = make(chan []byte, StreamBuffers), make(chan []byte, StreamBuffers)
+		s.full, s.drained = make(chan []byte, cap(s.buffers.queued)), make(chan struct{})
 		go s.drain()
 	}
-	s.full <- filled
-	if len(s.unused) > 0 {
-		s.current, s.unused = s.unused[:0:s.size], s.unused[s.size:]
-	} else {
-		s.current = <-s.empty
-	}
-	return s.current, s.err()
+	s.buffers.queued <- struct{}{}
+	s.plain += int64(len(s.current))
+	s.full <- s.current
 }
 
 func (s *Stream) drain() {
 	for buffer := range s.full {
 		s.write(buffer)
-		s.empty <- buffer[:0]
+		s.buffers.give(buffer)
+		<-s.buffers.queued
 	}
-	close(s.empty)
+	close(s.drained)
 }
 
 func (s *Stream) write(p []byte) {
@@ -86,20 +88,24 @@ func (s *Stream) err() error {
 	return nil
 }
 
-// Close writes what was handed back, closes the destination and returns the size.
-func (s *Stream) Close() (int64, error) {
-	if s.full != nil {
-		close(s.full)
-		for range s.empty { // waits for drain to end
+// End takes no more, and returns the file's size. The file is whole and safe once
+// finish has succeeded, which must be called, on any goroutine.
+func (s *Stream) End() (size int64, finish func() error) {
+	s.enqueue()
+	close(s.full)
+	size = s.plain
+	if c, ok := s.dst.(compressed); ok {
+		<-s.drained
+		if err := c.flush(); err != nil {
+			s.failed.CompareAndSwap(nil, &err)
 		}
+		size = s.file.size
 	}
-	s.write(s.current)
-	mem.Unmap(s.memory)
-	closeErr := s.dst.Close()
-	if err := s.err(); err != nil {
-		return 0, err
+	return size, func() error {
+		<-s.drained
+		closeErr := s.file.Close()
+		return cmp.Or(s.err(), closeErr)
 	}
-	return s.file.size, closeErr
 }
 
 type counted struct {
@@ -116,15 +122,12 @@ func (c *counted) Write(p []byte) (int, error) {
 type compressed struct {
 	compression.Writer
 	buffer *bufio.Writer
-	file   io.Closer
 }
 
-func compress(file io.WriteCloser, codec *compression.Codec, bufferSize int) compressed {
-	c := compressed{codec.NewWriter(), bufio.NewWriterSize(file, min(bufferSize, 2*minDirect)), file}
+func compress(file io.Writer, codec *compression.Codec, bufferSize int) compressed {
+	c := compressed{codec.NewWriter(), bufio.NewWriterSize(file, min(bufferSize, 2*minDirect))}
 	c.Reset(c.buffer)
 	return c
 }
 
-func (c compressed) Close() error {
-	return errors.Join(c.Writer.Close(), c.buffer.Flush(), c.file.Close())
-}
+func (c compressed) flush() error { return errors.Join(c.Close(), c.buffer.Flush()) }

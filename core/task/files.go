@@ -52,13 +52,13 @@ func (t *Thread) Create(dir, name string, codec *compression.Codec, oneOfMany bo
 }
 
 func (t *Thread) newStream(name string, codec *compression.Codec, oneOfMany bool) *output.Stream {
-	size := min(t.Budget().Side/2/output.StreamBuffers, maxStreamBuffer)
+	buffers := t.runner.buffers
 	if oneOfMany {
-		size = smallStreamBuffer
+		buffers = t.runner.smallBuffers
 	}
 	dst, err := t.Env().CreateOutput(name)
 	t.Check(err)
-	stream, err := output.NewStream(dst, codec, size)
+	stream, err := output.NewStream(dst, codec, buffers)
 	t.Check(err)
 	return stream
 }
@@ -97,16 +97,28 @@ func (f *File) Close() {
 	f.Swap(f.Buffer)
 	t.files = slices.DeleteFunc(t.files, func(open *File) bool { return open == f })
 	if !f.shared {
-		var err error
-		f.staged.Size, err = f.stream.Close()
-		t.Check(err)
-		t.addStaged(f.staged)
+		t.addStaged(t.endStream(f.stream, f.staged))
 	}
+}
+
+func (t *Thread) endStream(stream *output.Stream, staged output.Staged) output.Staged {
+	defer t.runner.Counters.Since(counter.DiskWait, time.Now())
+	var finish func() error
+	staged.Size, finish = stream.End()
+	t.Env().FinishOutput(staged.Temporary, finish)
+	return staged
+}
+
+// newBuffers shares out the half of each thread's Side that is for output. One buffer of it is being filled.
+func newBuffers(b mem.Budget) (large, small *output.Buffers) {
+	const least = 3
+	size := min(b.Side/2/least, maxStreamBuffer)
+	return output.NewBuffers(size, b.Threads*(b.Side/2/size-1)-b.Threads/2), output.NewBuffers(smallStreamBuffer, 64)
 }
 
 func (f *File) abandon() {
 	if !f.shared {
-		_, _ = f.stream.Close() // the attempt has failed already
+		f.thread.endStream(f.stream, f.staged)
 	}
 }
 

@@ -22,9 +22,10 @@ import (
 type Env interface {
 	// OpenInput opens the file of a span.
 	OpenInput(input.Span) (input.Source, error)
-	// CreateOutput creates a file among the run's attempts. The attempt counts
-	// only once the file is closed and synced.
+	// CreateOutput creates a file among the run's attempts.
 	CreateOutput(name string) (io.WriteCloser, error)
+	// FinishOutput may call finish in the background. The attempt counts only if that succeeds.
+	FinishOutput(name string, finish func() error)
 	// Fetch starts getting the blocks of a stage's buckets [from, to), from all
 	// containers or, if hosts are named, from theirs.
 	Fetch(ctx context.Context, stage, from, to int, hosts []string) io.ReadCloser
@@ -78,6 +79,8 @@ type Runner struct {
 	threads []*Thread
 	shelf   *input.Shelf
 
+	buffers, smallBuffers *output.Buffers
+
 	resizing sync.Mutex
 	ringSize int
 
@@ -93,6 +96,7 @@ func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error
 		Offers: make(chan struct{}, budget.Threads),
 		env:    env, budget: budget, ringSize: budget.Ring, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
+	r.buffers, r.smallBuffers = newBuffers(budget)
 	r.MakeRoom = sync.OnceValue(r.Spill)
 	overdraft := mem.NewOverdraft(r.MakeRoom)
 	r.shelf = input.NewShelf(budget.Threads, budget.Record, env.OpenInput, r.MakeRoom)
@@ -112,6 +116,7 @@ func (r *Runner) Spill() (err error) {
 	r.resizing.Lock()
 	defer r.resizing.Unlock()
 	r.ringSize = r.budget.LeanRing
+	r.trimBuffers()
 	for _, t := range r.threads {
 		if !t.parked {
 			err = errors.Join(err, t.ring.Resize(r.ringSize))
@@ -124,6 +129,7 @@ func (r *Runner) Spill() (err error) {
 func (r *Runner) Park(parked []bool) (err error) {
 	r.resizing.Lock()
 	defer r.resizing.Unlock()
+	r.trimBuffers()
 	for slot, t := range r.threads {
 		if parked[slot] && !t.parked {
 			err = errors.Join(err, t.ring.Resize(0))
@@ -231,4 +237,10 @@ func (r *Runner) Close() {
 		t.unbind()
 		t.ring.Close()
 	}
+	r.trimBuffers()
+}
+
+func (r *Runner) trimBuffers() {
+	r.buffers.Trim()
+	r.smallBuffers.Trim()
 }

@@ -62,10 +62,7 @@ func (t *Thread) sharePart(p plan.Piece) {
 	part.mu.Unlock()
 	t.counters, t.result.HotKeys = part.counters, part.hotKeys
 	if part.stream != nil {
-		var err error
-		if part.staged.Size, err = part.stream.Close(); part.err == nil {
-			part.err = err
-		}
+		part.staged = t.endStream(part.stream, part.staged)
 	}
 	t.Check(part.err)
 	t.addStaged(part.staged)

@@ -51,7 +51,7 @@ type env struct {
 	holds  map[int]wire.Hold
 	// held is closed and replaced when holds changes.
 	held       chan struct{}
-	unfinished map[string]*outputFile
+	unfinished map[string]chan error
 }
 
 type awaitedCuts struct {
@@ -72,7 +72,7 @@ func (a *awaitedCuts) set(cuts bucket.Cuts) {
 func newEnv(ctx context.Context, link *wire.Link, start wire.Start) *env {
 	return &env{
 		ctx: ctx, link: link, start: start, syncing: make(chan struct{}, maxSyncing),
-		cuts: map[int]*awaitedCuts{}, hoards: map[int][]kvbuffer.Size{}, holds: map[int]wire.Hold{}, held: make(chan struct{}), unfinished: map[string]*outputFile{},
+		cuts: map[int]*awaitedCuts{}, hoards: map[int][]kvbuffer.Size{}, holds: map[int]wire.Hold{}, held: make(chan struct{}), unfinished: map[string]chan error{},
 	}
 }
 

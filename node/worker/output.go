@@ -17,29 +17,23 @@ import (
 // maxSyncing is how many of a container's files may wait for the disk at once.
 const maxSyncing = 64
 
-// outputFile syncs in the background, so that its thread can start the next task.
-type outputFile struct {
-	io.WriteCloser
-	syncing chan struct{}
-	synced  chan error
-}
-
-func (f *outputFile) Close() error {
-	f.syncing <- struct{}{}
-	go func() {
-		f.synced <- f.WriteCloser.Close()
-		<-f.syncing
-	}()
-	return nil
-}
-
-func (e *env) CreateOutput(name string) (_ io.WriteCloser, err error) {
-	f := &outputFile{syncing: e.syncing, synced: make(chan error, 1)}
-	f.WriteCloser, err = e.create(e.ctx, path.Join(commit.AttemptsDir, name))
+func (e *env) CreateOutput(name string) (io.WriteCloser, error) {
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.unfinished[name] = f
-	return f, err
+	e.unfinished[name] = make(chan error, 1)
+	e.mu.Unlock()
+	return e.create(e.ctx, path.Join(commit.AttemptsDir, name))
+}
+
+// FinishOutput lets the thread start its next task meanwhile.
+func (e *env) FinishOutput(name string, finish func() error) {
+	e.mu.Lock()
+	synced := e.unfinished[name]
+	e.mu.Unlock()
+	e.syncing <- struct{}{}
+	go func() {
+		synced <- finish()
+		<-e.syncing
+	}()
 }
 
 // create opens a file in the run's directory, which is safe once it is closed.
@@ -62,10 +56,10 @@ func (e *env) handIn(attempt int, result task.Result) {
 		message := wire.Synced{Attempt: attempt}
 		for _, staged := range result.Files {
 			e.mu.Lock()
-			f := e.unfinished[staged.Temporary]
+			synced := e.unfinished[staged.Temporary]
 			delete(e.unfinished, staged.Temporary)
 			e.mu.Unlock()
-			if err := <-f.synced; err != nil {
+			if err := <-synced; err != nil {
 				message.Error = err.Error()
 			}
 		}

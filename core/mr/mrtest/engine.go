@@ -182,6 +182,8 @@ func (e *engine) CreateOutput(name string) (io.WriteCloser, error) {
 	return memoryFile{Writer: e.written[name]}, nil
 }
 
+func (*engine) FinishOutput(_ string, finish func() error) { _ = finish() } // memory takes all
+
 func (e *engine) Fetch(_ context.Context, stage, from, to int, _ []string) io.ReadCloser {
 	data, err := e.runner.Store.Open(stage, e.batches[stage], from, to)
 	if err != nil {
