@@ -9,12 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/ringmr/ringmr/core/commit"
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/launcher/console"
 	"github.com/ringmr/ringmr/launcher/page"
 	"github.com/ringmr/ringmr/launcher/standing"
@@ -84,7 +84,7 @@ func (c logsCommand) run(s session) int {
 	return show(onCluster{JSON: c.JSON}, s, err, map[string]string{"log": text.String()}, func() {})
 }
 
-var taskLine = regexp.MustCompile(`^task (\d+) of stage (\d+) `)
+var taskLine = lazy.Regexp(`^task (\d+) of stage (\d+) `)
 
 type taskChoice struct {
 	Stage int `help:"Only this stage's tasks."`
@@ -125,7 +125,7 @@ func (c logsCommand) ofTasks(out io.Writer) error {
 	}
 	for line := range strings.Lines(string(log)) {
 		stage, task := -1, -1
-		if m := taskLine.FindStringSubmatch(line); m != nil {
+		if m := taskLine().FindStringSubmatch(line); m != nil {
 			task, _ = strconv.Atoi(m[1])
 			stage, _ = strconv.Atoi(m[2])
 		}

@@ -135,6 +135,13 @@ func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.Fil
 	} else if slices.Equal(arguments, []string{"--version"}) {
 		arguments = []string{"version"}
 	}
+	// Reflecting on all commands would take a twentieth of a small job's time.
+	if len(arguments) > 0 && strings.ContainsAny(arguments[0], "./") && arguments[0][0] != '-' {
+		if _, err := kong.Must(&line.Run, kong.NoDefaultHelp()).Parse(arguments); err == nil && len(line.Run.Files) <= 2 {
+			return line.Run.load, nil, nil
+		}
+		line.Run = runCommand{}
+	}
 	parser := kong.Must(line, kong.Name("mrlaunch"), kong.Writers(stdout, os.Stderr),
 		kong.Description(description+strings.Join(jobNames(jobs), ", ")), kong.Help(printHelp), kong.Groups{"standing": "A standing cluster, which several jobs share:"})
 	completeLine(parser)
@@ -147,10 +154,12 @@ func (line *commandLine) parse(arguments []string, jobs []mr.Job, stdout *os.Fil
 	if err != nil {
 		return nil, nil, errors.Join(err, errors.New(usage))
 	}
-	return func() (*config.Cluster, *config.Job, error) {
-		files := append([]string{""}, line.Run.Files...)
-		return config.Load(files[len(files)-2], files[len(files)-1], line.Run.Set)
-	}, parsed, nil
+	return line.Run.load, parsed, nil
+}
+
+func (c *runCommand) load() (*config.Cluster, *config.Job, error) {
+	files := append([]string{""}, c.Files...)
+	return config.Load(files[len(files)-2], files[len(files)-1], c.Set)
 }
 
 // mistypedCommand takes a bare word that names no file for one.

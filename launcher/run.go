@@ -27,6 +27,7 @@ import (
 	"github.com/ringmr/ringmr/launcher/resume"
 	"github.com/ringmr/ringmr/launcher/starter"
 	"github.com/ringmr/ringmr/net/wire"
+	"github.com/ringmr/ringmr/node"
 	"github.com/ringmr/ringmr/rm/journal"
 	"github.com/ringmr/ringmr/rm/master"
 )
@@ -80,6 +81,9 @@ func (r *run) run(load loader, jobs []mr.Job) (err error) {
 		if r.placement, scheduler, err = pool.Place(r.inventory); err != nil {
 			return err
 		}
+	}
+	if r.job == nil && scheduler == nil && !r.DryRun && !r.inventory.Listed {
+		defer node.StartSpare()()
 	}
 	if err := r.begin(job); err != nil {
 		return err

@@ -1,10 +1,7 @@
 package node
 
 import (
-	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -43,22 +40,18 @@ func (d *daemon) start(m wire.Start) {
 	if m.Net, m.Sheltered = d.config.Net, d.config.Sheltered; m.Master == nil {
 		argument, m.Scratch, m.WorkDir = WorkerArgument, d.scratch, d.workDir()
 	}
-	printed := &printer{link: d.link, container: m.Container}
-	cmd := &exec.Cmd{
-		Args: []string{os.Args[0], argument}, Env: environment(m.Job.Environment),
-		Stdout: printed, Stderr: printed, WaitDelay: time.Second,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	c := &container{most: m}
-	var err error
-	if cmd.Path, err = d.programPath(m.Job.ID); err == nil {
-		c.link, err = startLinked(cmd)
+	path, err := d.programPath(m.Job.ID)
+	var p *process
+	if err == nil {
+		p, err = takeProcess(path, argument, environment(m.Job.Environment))
 	}
 	if err != nil {
 		d.link.Send(wire.Exited{Container: m.Container, Reason: "could not start: " + err.Error()})
 		return
 	}
-	c.process = cmd.Process
+	cmd, printed := p.cmd, p.printed
+	printed.begin(d.link, m.Container)
+	c := &container{most: m, link: p.link, process: cmd.Process}
 	c.limit.Store(m.Memory)
 	d.mu.Lock()
 	d.containers[m.Container] = c
@@ -126,43 +119,6 @@ func (d *daemon) allot(c *container, m wire.Allot) {
 	}
 }
 
-func startLinked(cmd *exec.Cmd) (*wire.Link, error) {
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	theirs := os.NewFile(uintptr(pair[1]), "link")
-	defer theirs.Close()
-	link, err := OpenLink(pair[0])
-	if err != nil {
-		return nil, err
-	}
-	cmd.ExtraFiles = []*os.File{theirs}
-	if err := cmd.Start(); err != nil {
-		link.Close()
-		return nil, err
-	}
-	return link, nil
-}
-
-// OpenLink takes over the socket between a daemon and a container.
-func OpenLink(descriptor int) (*wire.Link, error) {
-	file := os.NewFile(uintptr(descriptor), "link")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	return wire.NewLink(conn, halfCloser{conn.(*net.UnixConn)}, false), nil
-}
-
-// halfCloser leaves a socket open for reading, so that the other end's last messages arrive.
-type halfCloser struct{ *net.UnixConn }
-
-func (h halfCloser) Close() error {
-	return h.CloseWrite()
-}
-
 func (c *container) stop() {
 	c.link.Close()
 	time.AfterFunc(stopGrace, func() { _ = c.process.Kill() })
@@ -170,22 +126,4 @@ func (c *container) stop() {
 
 func (c *container) kill() {
 	_ = c.process.Kill() // it may have ended
-}
-
-// printer passes on what a container prints.
-type printer struct {
-	Tail
-	link             *wire.Link
-	container, total int
-}
-
-func (p *printer) Write(text []byte) (int, error) {
-	if p.total < maxPrinted {
-		message := wire.Printed{Container: p.container, Text: string(text)}
-		if p.total += len(text); p.total >= maxPrinted {
-			message.Text += fmt.Sprintf("\n(printing beyond %d MiB is not kept)\n", maxPrinted/mem.MiB)
-		}
-		p.link.Send(message)
-	}
-	return p.Tail.Write(text)
 }

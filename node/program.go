@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/net/wire"
 )
 
@@ -36,7 +36,7 @@ func (d *daemon) keepProgram(m wire.Program) {
 func (d *daemon) programPath(job string) (string, error) {
 	switch file, own := d.programs[job]; {
 	case !own:
-		return "/proc/self/exe", nil
+		return self, nil
 	case file == nil:
 		return "", errors.New("there is no room for the job's program")
 	default:
@@ -45,7 +45,7 @@ func (d *daemon) programPath(job string) (string, error) {
 }
 
 // hostVariable matches those that describe a host, or a scheduler's process on it.
-var hostVariable = regexp.MustCompile(`^(HOSTNAME|HOST|TMPDIR|XDG_RUNTIME_DIR|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|SLURMD_\w+|SLURM_(PROCID|NODEID|CPUS_ON_NODE|TMPDIR)|PBS_(NODENUM|VNODENUM|TASKNUM))=`)
+var hostVariable = lazy.Regexp(`^(HOSTNAME|HOST|TMPDIR|XDG_RUNTIME_DIR|(CUDA|ROCR|HIP)_VISIBLE_DEVICES|SLURMD_\w+|SLURM_(PROCID|NODEID|CPUS_ON_NODE|TMPDIR)|PBS_(NODENUM|VNODENUM|TASKNUM))=`)
 
 // environment returns nil for the daemon's own.
 func environment(job []string) []string {
@@ -53,5 +53,5 @@ func environment(job []string) []string {
 		return nil
 	}
 	// Of two values for a name, the later counts.
-	return append(slices.Clip(job), slices.DeleteFunc(os.Environ(), func(entry string) bool { return !hostVariable.MatchString(entry) })...)
+	return append(slices.Clip(job), slices.DeleteFunc(os.Environ(), func(entry string) bool { return !hostVariable().MatchString(entry) })...)
 }

@@ -11,12 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringmr/ringmr/core/compression"
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 // These are far above any software environment, and stop an archive that is a bomb.
@@ -25,11 +25,11 @@ const (
 	maxUnpacked = 256 << 30
 )
 
-var archiveSuffix = regexp.MustCompile(`(?i)\.(zip|tgz|tar|tar\.(gz|bz2|xz|zst))$`)
+var archiveSuffix = lazy.Regexp(`(?i)\.(zip|tgz|tar|tar\.(gz|bz2|xz|zst))$`)
 
 // ArchiveStem returns an archive's name without its suffix, and whether it is one.
 func ArchiveStem(name string) (string, bool) {
-	return archiveSuffix.ReplaceAllString(name, ""), archiveSuffix.MatchString(name)
+	return archiveSuffix().ReplaceAllString(name, ""), archiveSuffix().MatchString(name)
 }
 
 // unpacker writes nothing outside its root, whatever names and links an archive has.

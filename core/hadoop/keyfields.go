@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ringmr/ringmr/core/codec"
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/mem"
 )
 
@@ -27,7 +27,7 @@ type Range struct {
 	Numeric, Reverse                         bool
 }
 
-var keyOption = regexp.MustCompile(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
+var keyOption = lazy.Regexp(`^(\d{1,9})(?:\.(\d{1,9}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
 
 // ParseKeyOptions reads the options of KeyFieldBasedComparator and KeyFieldBasedPartitioner.
 func ParseKeyOptions(options string) (ranges []Range, err error) {
@@ -42,7 +42,7 @@ func ParseKeyOptions(options string) (ranges []Range, err error) {
 		if !isKey || spec == "" {
 			continue
 		}
-		parts := keyOption.FindStringSubmatch(spec)
+		parts := keyOption().FindStringSubmatch(spec)
 		if parts == nil {
 			return nil, fmt.Errorf("-k%s is not of the form -kF[.C][nr][,F[.C][nr]]", spec)
 		}

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/mem"
 )
 
@@ -124,7 +124,7 @@ func (h *Head) takeFirstRow(rows [][]byte, header string) error {
 	return nil
 }
 
-var numberOrDate = regexp.MustCompile(`^\s*[-+]?[.,]?\d[-+\d.,:/eETZ ]*$`)
+var numberOrDate = lazy.Regexp(`^\s*[-+]?[.,]?\d[-+\d.,:/eETZ ]*$`)
 
 // looksLikeData reports a field that is a number or a date, or that comes again in its column.
 func (h *Head) looksLikeData(first []string, rest [][]byte) bool {
@@ -136,5 +136,5 @@ func (h *Head) looksLikeData(first []string, rest [][]byte) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(first, numberOrDate.MatchString)
+	return slices.ContainsFunc(first, numberOrDate().MatchString)
 }

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/mr"
 )
 
@@ -80,7 +80,7 @@ func sorted[K, V any](order lineOrder, pairs mr.Pairs[K, V]) mr.Pairs[K, V] {
 	})
 }
 
-var fieldRange = regexp.MustCompile(`^([1-9]\d{0,5})(?:-([1-9]\d{0,5}))?$`)
+var fieldRange = lazy.Regexp(`^([1-9]\d{0,5})(?:-([1-9]\d{0,5}))?$`)
 
 // fieldCutter returns what cuts fields such as "2" or "2-4" from a line.
 func fieldCutter(fields string, separator byte) (func(mr.View) mr.View, error) {
@@ -88,7 +88,7 @@ func fieldCutter(fields string, separator byte) (func(mr.View) mr.View, error) {
 		return func(line mr.View) mr.View { return line }, nil
 	}
 	var first, last int
-	if bounds := fieldRange.FindStringSubmatch(fields); bounds != nil {
+	if bounds := fieldRange().FindStringSubmatch(fields); bounds != nil {
 		first, _ = strconv.Atoi(bounds[1])
 		last, _ = strconv.Atoi(cmp.Or(bounds[2], bounds[1]))
 	}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/hadoop"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 var commandKeys = []string{
@@ -34,9 +34,11 @@ type Shipment struct {
 // maxNamed is the size up to which a file is shipped just because a command names it.
 const maxNamed = 64 << 20
 
+const wordPattern = `[^\s|&;<>()'"=]+`
+
 var (
-	commandWord = regexp.MustCompile(`[^\s|&;<>()'"=]+`)
-	redirection = regexp.MustCompile(`>[\s'"]*(` + commandWord.String() + `)`)
+	commandWord = lazy.Regexp(wordPattern)
+	redirection = lazy.Regexp(`>[\s'"]*(` + wordPattern + `)`)
 )
 
 func (j *Job) readCommands(t table) {
@@ -135,7 +137,7 @@ func (j *Job) readFiles(t table) {
 	}
 	j.Named = map[string][]string{}
 	for _, key := range []string{"mapper", "combiner", "reducer"} {
-		for _, word := range commandWord.FindAllString(t.text(key), -1) {
+		for _, word := range commandWord().FindAllString(t.text(key), -1) {
 			path, name := resolve(t.dir(key), word), filepath.Clean(word)
 			for _, known := range [][2]string{{"~/", os.Getenv("HOME")}, {"$HOME/", os.Getenv("HOME")}, {"$RINGMR_JOB_DIR/", t.file.Dir}} {
 				if rest, ok := strings.CutPrefix(word, known[0]); ok {
@@ -143,7 +145,7 @@ func (j *Job) readFiles(t table) {
 				}
 			}
 			info, err := os.Stat(path)
-			written := slices.ContainsFunc(redirection.FindAllStringSubmatch(t.text(key), -1), func(target []string) bool { return target[1] == word || filepath.Clean(target[1]) == name })
+			written := slices.ContainsFunc(redirection().FindAllStringSubmatch(t.text(key), -1), func(target []string) bool { return target[1] == word || filepath.Clean(target[1]) == name })
 			if err != nil || !info.Mode().IsRegular() || written || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/std") {
 				continue
 			}

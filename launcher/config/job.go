@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/task"
@@ -29,7 +29,7 @@ const (
 	minTimeout = 100 * time.Millisecond
 )
 
-var variable = regexp.MustCompile(`\$\{?[A-Z]`)
+var variable = lazy.Regexp(`\$\{?[A-Z]`)
 
 var jobKeys = slices.Concat([]string{
 	"job", "program", "args", "input", "inputs", "shards", "output", "reducers", "split_size",
@@ -102,7 +102,7 @@ func readJob(f *File) *Job {
 		t.fail("output", "this key must stand above the first [table]")
 	case !t.has("output"):
 		t.fail("output", "every job needs this key, the directory to make")
-	case variable.MatchString(t.text("output")):
+	case variable().MatchString(t.text("output")):
 		t.fail("output", "variables are not expanded here: let the shell do that, with --set output=...")
 	case len(j.Prefix) > maxPrefix || input.Hidden(j.Prefix) || strings.ContainsAny(j.Prefix, "/\x00"):
 		t.fail("prefix", "it starts file names, so it has no / in it, no _ or . in front, and %d bytes at most", maxPrefix)

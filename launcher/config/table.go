@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/dustin/go-humanize"
+
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 // table reads typed values. The first mistake stays in its file's err.
@@ -220,7 +221,7 @@ func (t table) count(key string, least, most int) int {
 }
 
 // plainSize has no comma, which is a decimal point to some and not to others.
-var plainSize = regexp.MustCompile(`^\d+(\.\d+)? ?[a-zA-Z]*$`)
+var plainSize = lazy.Regexp(`^\d+(\.\d+)? ?[a-zA-Z]*$`)
 
 func (t table) size(key string, least int64) int64 {
 	if !t.has(key) {
@@ -228,7 +229,7 @@ func (t table) size(key string, least int64) int64 {
 	}
 	text := fmt.Sprint(t.value(key))
 	size, err := humanize.ParseBytes(text)
-	if err != nil || !plainSize.MatchString(text) || size > math.MaxInt64/(1<<10) {
+	if err != nil || !plainSize().MatchString(text) || size > math.MaxInt64/(1<<10) {
 		t.wrong(key, `a size such as "256MiB" or "2GB", or a number of bytes`)
 	} else if int64(size) < least {
 		t.wrong(key, "at least "+humanize.IBytes(uint64(least)))

@@ -3,9 +3,10 @@ package hostlist
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 // Max is the size of the largest inventory.
@@ -17,16 +18,16 @@ var (
 	// ErrTooMany reports more.
 	ErrTooMany = fmt.Errorf("an inventory has %d hosts at most", Max)
 
-	hostItem = regexp.MustCompile(`(?:[^\s,\[]|\[[^\]]*\]?)+`)
+	hostItem = lazy.Regexp(`(?:[^\s,\[]|\[[^\]]*\]?)+`)
 	// A name cannot pass for an option of ssh, or mean anything to a shell.
-	hostName  = regexp.MustCompile(`^[\w:][\w.:@%-]*$`)
-	hostRange = regexp.MustCompile(`^(\d{1,9})(?:-(\d{1,9}))?$`)
+	hostName  = lazy.Regexp(`^[\w:][\w.:@%-]*$`)
+	hostRange = lazy.Regexp(`^(\d{1,9})(?:-(\d{1,9}))?$`)
 )
 
 // Expand expands a list such as "n[01-16,20],gpu[1-2]-ib". A range is padded
 // to the width of its first number, and the last bracket of a name turns fastest.
 func Expand(list string) (hosts []string, err error) {
-	for _, item := range hostItem.FindAllString(list, -1) {
+	for _, item := range hostItem().FindAllString(list, -1) {
 		names, err := expandItem(item, Max-len(hosts))
 		if err != nil {
 			return nil, err
@@ -64,7 +65,7 @@ func expandItem(item string, room int) ([]string, error) {
 		}
 		names = longer
 	}
-	if len(names[0]) > maxHostName || !hostName.MatchString(names[0]) {
+	if len(names[0]) > maxHostName || !hostName().MatchString(names[0]) {
 		return nil, fmt.Errorf("%.80q is not a host's name", names[0])
 	}
 	return names, nil
@@ -72,7 +73,7 @@ func expandItem(item string, room int) ([]string, error) {
 
 func expandRanges(ranges string) (numbers []string, err error) {
 	for text := range strings.SplitSeq(ranges, ",") {
-		bounds := hostRange.FindStringSubmatch(strings.TrimSpace(text))
+		bounds := hostRange().FindStringSubmatch(strings.TrimSpace(text))
 		if bounds == nil {
 			return nil, fmt.Errorf("want numbers or ranges such as [01-16,20], not [%.80s]", ranges)
 		}

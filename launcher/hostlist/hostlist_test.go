@@ -22,7 +22,7 @@ func FuzzHostLists(f *testing.F) {
 	f.Fuzz(func(t *testing.T, list string) {
 		hosts, _ := Expand(list)
 		for _, host := range hosts {
-			if !hostName.MatchString(host) || len(hosts) > Max {
+			if !hostName().MatchString(host) || len(hosts) > Max {
 				t.Fatalf("%q is among %d hosts", host, len(hosts))
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/config"
 )
@@ -89,9 +89,9 @@ func Take(name string, c *config.Job) (_ Fingerprint, err error) {
 	return f, nil
 }
 
-var resourceProperty = regexp.MustCompile(`^mapred(uce)?_[a-z_]*(attempts|timeout|memory_mb|vcores|speculative[a-z_]*|reducer|reduce_streamprocessor)=|^stream_reduce_streamprocessor=`)
+var resourceProperty = lazy.Regexp(`^mapred(uce)?_[a-z_]*(attempts|timeout|memory_mb|vcores|speculative[a-z_]*|reducer|reduce_streamprocessor)=|^stream_reduce_streamprocessor=`)
 
-func isResource(variable string) bool { return resourceProperty.MatchString(variable) }
+func isResource(variable string) bool { return resourceProperty().MatchString(variable) }
 
 func identify(path string) (string, error) {
 	file, err := os.Open(path)

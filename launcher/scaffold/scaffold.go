@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"text/template"
+
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 // Module is the path of ringmr's own.
@@ -21,9 +22,9 @@ const Module = "github.com/ringmr/ringmr"
 var files embed.FS
 
 var (
-	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+	notInName = lazy.Regexp(`[^a-z0-9]+`)
 	// The program must not clash with the output, or mean something to the go command.
-	unfitName = regexp.MustCompile(`^(|out|vendor|v\d+|con|prn|aux|nul|com\d|lpt\d)$`)
+	unfitName = lazy.Regexp(`^(|out|vendor|v\d+|con|prn|aux|nul|com\d|lpt\d)$`)
 )
 
 // Write makes the module in dir, which must be empty or not exist, and returns the
@@ -42,8 +43,8 @@ func Write(dir, source string) (name string, err error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return "", fmt.Errorf("%s is not empty", dir)
 	}
-	name = strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-")
-	if unfitName.MatchString(name) {
+	name = strings.Trim(notInName().ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-")
+	if unfitName().MatchString(name) {
 		name = "job"
 	}
 	values := map[string]string{"Name": name, "Module": Module, "Source": source, "Requirements": string(requirements)}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/launcher/config"
 )
 
@@ -114,11 +114,11 @@ func (p properties) readXML(path string) error {
 	return nil
 }
 
-var commandWord = regexp.MustCompile(`'[^']*'?|"[^"]*"?|[^ '"]+`)
+var commandWord = lazy.Regexp(`'[^']*'?|"[^"]*"?|[^ '"]+`)
 
 // splitCommand knows no shell: only spaces divide words, and each quote ends one.
 func splitCommand(line string) (words []string) {
-	for _, word := range commandWord.FindAllString(line, -1) {
+	for _, word := range commandWord().FindAllString(line, -1) {
 		if quote := word[:1]; quote == "'" || quote == `"` {
 			word = strings.TrimSuffix(word[1:], quote)
 		}
@@ -129,12 +129,12 @@ func splitCommand(line string) (words []string) {
 	return words
 }
 
-var pathInList = regexp.MustCompile(`(?:\{[^}]*\}|[^,])+`)
+var pathInList = lazy.Regexp(`(?:\{[^}]*\}|[^,])+`)
 
 // splitPaths cuts at commas outside braces.
 func splitPaths(lists []string) (paths []string) {
 	for _, list := range lists {
-		paths = append(paths, pathInList.FindAllString(list, -1)...)
+		paths = append(paths, pathInList().FindAllString(list, -1)...)
 	}
 	return paths
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
+
+	"github.com/ringmr/ringmr/core/lazy"
 )
 
 // properties has each under its new name.
@@ -54,15 +55,15 @@ func (p properties) text(name, otherwise string) string {
 
 var (
 	// unsupported matches what would change the result, unless it is also supported.
-	unsupported = regexp.MustCompile(`^stream\.|^mapred(uce)?\..*(\.class$|pathFilter|linerecordreader.*maxlength|failures|\.skip\.|fieldsel|ignore\.subdirs|\.cache\.(files|archives))`)
-	supported   = regexp.MustCompile(`^stream\.((map|reduce)\.(in|out)put(\.field\.separator)?|num\.(map|reduce)\.output\.key\.fields|map\.input\.ignoreKey|` +
+	unsupported = lazy.Regexp(`^stream\.|^mapred(uce)?\..*(\.class$|pathFilter|linerecordreader.*maxlength|failures|\.skip\.|fieldsel|ignore\.subdirs|\.cache\.(files|archives))`)
+	supported   = lazy.Regexp(`^stream\.((map|reduce)\.(in|out)put(\.field\.separator)?|num\.(map|reduce)\.output\.key\.fields|map\.input\.ignoreKey|` +
 		`non\.zero\.exit\.is\.failure|stderr\.reporter\.prefix|memory\.limit|tmpdir)$|output\.key\.comparator\.class$|^mapred\.partitioner\.class$`)
-	notInVariable = regexp.MustCompile(`[^A-Za-z0-9]`)
+	notInVariable = lazy.Regexp(`[^A-Za-z0-9]`)
 )
 
 func (p properties) check() error {
 	for _, name := range slices.Sorted(maps.Keys(p)) {
-		if unsupported.MatchString(name) && !supported.MatchString(name) {
+		if unsupported().MatchString(name) && !supported().MatchString(name) {
 			return fmt.Errorf("the property %s would change the result, and is not supported", name)
 		}
 	}
@@ -72,7 +73,7 @@ func (p properties) check() error {
 // environment has each property under both its names.
 func (p properties) environment() (entries []string) {
 	add := func(name, value string) {
-		entries = append(entries, notInVariable.ReplaceAllString(name, "_")+"="+value)
+		entries = append(entries, notInVariable().ReplaceAllString(name, "_")+"="+value)
 	}
 	for old, current := range newNames {
 		if value, set := p[current]; set {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/ringmr/ringmr/core/compression"
 	"github.com/ringmr/ringmr/core/hadoop"
 	"github.com/ringmr/ringmr/core/input"
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/launcher/config"
 )
@@ -160,7 +160,7 @@ func (t *translation) ship(option, uri string, unpack bool) {
 	}
 }
 
-var javaClass = regexp.MustCompile(`^(org|com|net|edu)(\.[a-z]\w*)+\.[A-Z][\w$]*$`)
+var javaClass = lazy.Regexp(`^(org|com|net|edu)(\.[a-z]\w*)+\.[A-Z][\w$]*$`)
 
 func (t *translation) program(option, identity string) command.Program {
 	line := t.one(option)
@@ -168,7 +168,7 @@ func (t *translation) program(option, identity string) command.Program {
 	switch {
 	case len(words) == 0 || strings.HasPrefix(line, "org.apache.hadoop.") && className(line) == identity:
 		return command.Program{}
-	case javaClass.MatchString(line):
+	case javaClass().MatchString(line):
 		t.fail("-%s %s is a Java class, which ringmr cannot run", option, line)
 	case slices.Contains(t.all("file"), words[0]):
 		words[0] = filepath.Base(words[0])

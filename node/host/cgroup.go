@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/ringmr/ringmr/core/lazy"
 	"github.com/ringmr/ringmr/core/proc"
 )
 
@@ -93,12 +93,12 @@ func (g *Cgroup) Limit(bytes int64) {
 	}
 }
 
-var oomKills = regexp.MustCompile(`(?m)^oom_kill [1-9]`)
+var oomKills = lazy.Regexp(`(?m)^oom_kill [1-9]`)
 
 // Killed reports whether the kernel has killed a process for its memory.
 func (g *Cgroup) Killed() bool {
 	events, _ := os.ReadFile(filepath.Join(g.dir, g.files.events)) // an old kernel does not count them
-	return oomKills.Match(events)
+	return oomKills().Match(events)
 }
 
 // Remove waits a little for processes that have been killed to leave.
