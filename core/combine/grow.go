@@ -52,6 +52,7 @@ func (x *index) rebuild(count, keys int) {
 		x.fail(err)
 	}
 	x.slots, x.count, x.keys = memory[:size], count, append(memory[size:size], x.keys...)
+	mem.Populate(x.slots)
 	for from := 0; from < len(old); from += x.stride {
 		if t := *tagAt(old, from); t.high != 0 {
 			at := home(t.hash(), count, x.stride)

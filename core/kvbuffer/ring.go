@@ -60,7 +60,7 @@ func NewRing(size int, space *scratch.Space, counters *counter.Shared) (*Ring, e
 	r.changed.L = &r.mu
 	r.resize(size)
 	var err error
-	r.memory, err = mem.Map(r.slabs * r.slabSize)
+	r.memory, err = mem.MapModestly(r.slabs * r.slabSize)
 	return r, err
 }
 

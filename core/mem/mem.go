@@ -25,12 +25,25 @@ func Map(size int) ([]byte, error) {
 	return b, nil
 }
 
+// MapModestly is Map for memory of which a small job touches only the start. That has no
+// huge pages, as clearing one can take longer than such a job's work.
+func MapModestly(size int) ([]byte, error) {
+	b, err := Map(size)
+	if err == nil {
+		_ = unix.Madvise(b[:min(size, 2*MiB)], unix.MADV_NOHUGEPAGE) // a hint
+	}
+	return b, err
+}
+
 // Unmap ends a mapping made by Map. A nil mapping is ignored.
 func Unmap(b []byte) {
 	if b != nil {
 		_ = unix.Munmap(b[:cap(b)]) // fails only for what Map did not return
 	}
 }
+
+// Populate gets all pages of b at once. Reading and then writing each would fault twice.
+func Populate(b []byte) { _ = unix.Madvise(b, unix.MADV_POPULATE_WRITE) }
 
 // Discard gives the pages of b back to the system; they read as zeros afterwards.
 func Discard(b []byte) { _ = unix.Madvise(b, unix.MADV_DONTNEED) }

@@ -15,6 +15,7 @@ type Buffers struct {
 
 	mu   sync.Mutex
 	free [][]byte // the last is the warmest
+	used bool
 }
 
 // NewBuffers makes those of about the given size, of which so many may be queued.
@@ -30,8 +31,12 @@ func (b *Buffers) take() ([]byte, error) {
 		b.free = b.free[:last]
 		return buffer, nil
 	}
+	create := mem.Map
+	if !b.used {
+		create, b.used = mem.MapModestly, true
+	}
 	b.mu.Unlock()
-	buffer, err := mem.Map(b.size)
+	buffer, err := create(b.size)
 	return buffer[:0], err
 }
 
