@@ -27,11 +27,10 @@ func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
 		}
 		cuts := Cut(slices.Clone(keys[:4000]), 1, 40, false)
 		keys = append(keys, nil, []byte("h"), []byte("z"), cuts.Keys[3])
-		router, words, ranges := NewRouter(cuts), make([]uint64, len(keys)), make([]uint32, len(keys))
+		router, ranges := NewRouter(cuts), make([]uint32, len(keys))
 		for i, key := range keys {
-			router.Words(words[i:i+1], slices.Concat(key, []byte("slack for a word")[:i%16]), []Stretch{{0, uint32(len(key))}})
+			router.Route(ranges[i:i+1], slices.Concat(key, []byte("slack for a word")[:i%16]), []Stretch{{0, uint32(len(key))}})
 		}
-		router.Route(ranges, words, func(i int) []byte { return keys[i] })
 		sizes := make([]int, cuts.Ranges())
 		for i, key := range keys {
 			want := sort.Search(len(cuts.Keys), func(c int) bool { return bytes.Compare(cuts.Keys[c], key) > 0 })

@@ -1,8 +1,6 @@
 package kvbuffer
 
 import (
-	"unsafe"
-
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/record"
@@ -17,17 +15,7 @@ const (
 	cacheLine = 64
 )
 
-// MaxAppend is the most records that one call of Append takes.
-const MaxAppend = 128
-
-// cursor is the state of a bucket that each record touches.
-type cursor struct {
-	at      int
-	room    int32 // zero unless a block is open
-	records uint32
-}
-
-// openChunk is the rest of that state.
+// openChunk is the state of a bucket that few records touch. Its cursor has no room unless a block is open.
 type openChunk struct {
 	start, end int
 	block      int // where the open block's header goes
@@ -36,7 +24,7 @@ type openChunk struct {
 // Writer appends records to a Ring. A ring has one Writer at a time.
 type Writer struct {
 	ring    *Ring
-	cursors []cursor
+	cursors []simd.Cursor
 	chunks  []openChunk
 	touched []int32 // buckets with an open block
 	place   uint32
@@ -45,13 +33,12 @@ type Writer struct {
 	slabAt, slabEnd int
 	chunkSize       int
 	output          *Output
-	ahead           [2 * MaxAppend]int
 }
 
 // NewWriter starts an Output with the given number of buckets.
 func (r *Ring) NewWriter(buckets int) *Writer {
 	w := &Writer{
-		ring: r, cursors: make([]cursor, buckets), chunks: make([]openChunk, buckets),
+		ring: r, cursors: make([]simd.Cursor, buckets), chunks: make([]openChunk, buckets),
 		output: &Output{Sizes: make([]Size, buckets)},
 	}
 	r.writing.Lock()
@@ -76,35 +63,16 @@ func (w *Writer) SetPlace(place uint32) {
 func (w *Writer) Append(data []byte, bounds, buckets []uint32) error {
 	w.ring.writing.Lock()
 	defer w.ring.writing.Unlock()
-	memory, cursors := w.ring.memory, w.cursors
-	// The cache lines after each cursor are cold; load them all at once.
-	ahead := w.ahead[:2*len(buckets)]
-	for i, bucket := range buckets {
-		at := cursors[bucket].at
-		ahead[2*i], ahead[2*i+1] = at+cacheLine, at+int(bounds[i+1]-bounds[i])
-	}
-	simd.Prefetch(unsafe.Pointer(unsafe.SliceData(memory)), ahead)
-	for i, bucket := range buckets {
-		rec := data[bounds[i]:bounds[i+1]]
-		c := &cursors[bucket]
-		if len(rec) > int(c.room) {
-			if err := w.makeRoom(bucket, len(rec)); err != nil {
-				return err
-			}
+	for {
+		n := simd.Scatter(w.ring.memory, w.cursors, data, bounds, buckets)
+		if n == len(buckets) {
+			return nil
 		}
-		if len(rec) <= record.Slack && c.room >= record.Slack {
-			// Two moves, where a call would cost more than the copy.
-			dst, src := (*[2][16]byte)(unsafe.Pointer(&memory[c.at])), (*[2][16]byte)(unsafe.Pointer(&rec[0]))
-			dst[0] = src[0]
-			dst[1] = src[1]
-		} else {
-			copy(memory[c.at:c.at+len(rec)], rec)
+		if err := w.put(buckets[n], int(bounds[n+1]-bounds[n]), data[bounds[n]:bounds[n+1]]); err != nil {
+			return err
 		}
-		c.at += len(rec)
-		c.room -= int32(len(rec))
-		c.records++
+		bounds, buckets = bounds[n+1:], buckets[n+1:]
 	}
-	return nil
 }
 
 // AppendLarge adds one record, given in pieces, of any size. One that is too
@@ -119,17 +87,21 @@ func (w *Writer) AppendLarge(bucket uint32, pieces ...[]byte) error {
 	if size > w.ring.MaxInMemory() {
 		return w.appendOversize(bucket, size, pieces)
 	}
+	return w.put(bucket, size, pieces...)
+}
+
+func (w *Writer) put(bucket uint32, size int, pieces ...[]byte) error {
 	c := &w.cursors[bucket]
-	if size > int(c.room) {
+	if size > int(c.Room) {
 		if err := w.makeRoom(bucket, size); err != nil {
 			return err
 		}
 	}
 	for _, p := range pieces {
-		c.at += copy(w.ring.memory[c.at:], p)
+		c.At += copy(w.ring.memory[c.At:], p)
 	}
-	c.room -= int32(size)
-	c.records++
+	c.Room -= int32(size)
+	c.Records++
 	return nil
 }
 
@@ -154,24 +126,24 @@ func (w *Writer) appendOversize(bucket uint32, size int, pieces [][]byte) error 
 // makeRoom opens a block with room for size bytes.
 func (w *Writer) makeRoom(bucket uint32, size int) error {
 	c, open := &w.cursors[bucket], &w.chunks[bucket]
-	wasTouched := c.records > 0
+	wasTouched := c.Records > 0
 	need := record.BlockHeader + size
-	if wasTouched || open.end-c.at < need {
+	if wasTouched || open.end-c.At < need {
 		w.closeChunk(bucket)
 		before := w.segment
 		start, end, err := w.carve(need)
 		if err != nil {
 			return err
 		}
-		open.start, open.end, c.at = start, end, start
+		open.start, open.end, c.At = start, end, start
 		wasTouched = wasTouched && w.segment == before
 	}
 	if !wasTouched {
 		w.touched = append(w.touched, int32(bucket))
 	}
-	open.block = c.at
-	c.at += record.BlockHeader
-	c.room = int32(open.end - c.at)
+	open.block = c.At
+	c.At += record.BlockHeader
+	c.Room = int32(open.end - c.At)
 	return nil
 }
 
@@ -207,13 +179,13 @@ func (w *Writer) openSegment() *segment {
 
 func (w *Writer) closeBlock(bucket uint32) {
 	c, block := &w.cursors[bucket], w.chunks[bucket].block
-	if c.records == 0 {
+	if c.Records == 0 {
 		return
 	}
-	size := c.at - block - record.BlockHeader
-	record.Block{Bucket: bucket, Place: w.place, Records: c.records, Size: uint32(size)}.Put(w.ring.memory[block:])
-	w.output.Sizes[bucket].Add(Size{int64(size), int64(c.records)})
-	c.room, c.records = 0, 0
+	size := c.At - block - record.BlockHeader
+	record.Block{Bucket: bucket, Place: w.place, Records: c.Records, Size: uint32(size)}.Put(w.ring.memory[block:])
+	w.output.Sizes[bucket].Add(Size{int64(size), int64(c.Records)})
+	c.Room, c.Records = 0, 0
 }
 
 func (w *Writer) closeBlocks() {
@@ -226,10 +198,10 @@ func (w *Writer) closeBlocks() {
 func (w *Writer) closeChunk(bucket uint32) {
 	w.closeBlock(bucket)
 	c, open := &w.cursors[bucket], &w.chunks[bucket]
-	if c.at > open.start {
-		w.segment.chunks = append(w.segment.chunks, chunk{int64(open.start), uint32(c.at - open.start), bucket})
+	if c.At > open.start {
+		w.segment.chunks = append(w.segment.chunks, chunk{int64(open.start), uint32(c.At - open.start), bucket})
 	}
-	*c, *open = cursor{}, openChunk{}
+	*c, *open = simd.Cursor{}, openChunk{}
 }
 
 func (w *Writer) closeSegment() {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+
+	"github.com/ringmr/ringmr/core/simd"
 )
 
 func digestOf(junk byte, bucket uint32, records ...string) uint64 {
@@ -12,7 +14,7 @@ func digestOf(junk byte, bucket uint32, records ...string) uint64 {
 		data = Append(data, []byte(r), nil, nil)
 		bounds = append(bounds, uint32(len(data)))
 	}
-	return Digest(append(data, bytes.Repeat([]byte{junk}, Slack)...), bounds, slices.Repeat([]uint32{bucket}, len(records)))
+	return simd.Digest(append(data, bytes.Repeat([]byte{junk}, Slack)...), bounds, slices.Repeat([]uint32{bucket}, len(records)))
 }
 
 func TestDigestSeesEveryByteAndNoOrder(t *testing.T) {

@@ -24,6 +24,8 @@ import (
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ringmr/ringmr/core/simd"
 )
 
 const (
@@ -34,7 +36,7 @@ const (
 	// Long marks the long header.
 	Long = 0xff
 	// Slack is how far a word-sized load may reach beyond the last record.
-	Slack = 32
+	Slack = simd.Block
 )
 
 var le = binary.LittleEndian

@@ -19,3 +19,9 @@ func positions(s *Set, dst *uint32, p *byte, n int, base uint32) int
 
 //go:noescape
 func prefetch(base unsafe.Pointer, offsets []int)
+
+//go:noescape
+func digest(data *byte, bounds, buckets *uint32, n int) uint64
+
+//go:noescape
+func scatter(memory *byte, cursors *Cursor, data *byte, bounds, buckets *uint32, n int) int

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // MEMBERS sets AX to the mask of the 64 bytes at SI against the set in Y0.
@@ -112,3 +113,123 @@ test:
 	DECQ CX
 	JGE  next
 	RET
+
+// ABSORB adds the block in Y4, under the keys in Y3, to the lanes in Y2.
+#define ABSORB \
+	VPADDQ   Y4, Y2, Y2  \
+	VPXOR    Y3, Y4, Y4  \
+	VPSRLQ   $32, Y4, Y5 \
+	VPMULUDQ Y4, Y5, Y5  \
+	VPADDQ   Y5, Y2, Y2
+
+// func digest(data *byte, bounds, buckets *uint32, n int) uint64
+TEXT ·digest(SB), NOSPLIT, $0-40
+	CMPB    ·hasAVX2(SB), $0
+	JEQ     portable
+	MOVQ    data+0(FP), DI
+	MOVQ    bounds+8(FP), R8
+	MOVQ    buckets+16(FP), R9
+	MOVQ    n+24(FP), R10
+	VMOVDQU ·wordKeys(SB), Y0
+	VMOVDQU ·keySteps(SB), Y1
+	LEAQ    ·tailMasks(SB), R11
+	XORL    R12, R12
+	XORL    CX, CX
+	JMP     test
+
+record:
+	MOVL    (R8)(CX*4), SI
+	MOVL    4(R8)(CX*4), BX
+	VPXOR   Y2, Y2, Y2
+	VMOVDQA Y0, Y3
+
+block:
+	VMOVDQU (DI)(SI*1), Y4
+	ADDQ    $32, SI
+	CMPQ    SI, BX
+	JGE     last
+	ABSORB
+	VPADDQ  Y1, Y3, Y3
+	JMP     block
+
+last:
+	SUBQ         BX, SI
+	VPAND        (R11)(SI*1), Y4, Y4
+	ABSORB
+	VEXTRACTI128 $1, Y2, X4
+	VPADDQ       X4, X2, X2
+	VMOVQ        X2, AX
+	VPEXTRQ      $1, X2, BX
+	MOVL         (R9)(CX*4), DX
+	ADDQ         DX, AX
+	XORQ         ·mixKeys(SB), AX
+	XORQ         ·mixKeys+8(SB), BX
+	MULQ         BX
+	XORQ         DX, AX
+	ADDQ         AX, R12
+	INCQ         CX
+
+test:
+	CMPQ CX, R10
+	JLT  record
+	MOVQ R12, ret+32(FP)
+	VZEROUPPER
+	RET
+
+portable:
+	JMP ·digestPortable(SB)
+
+// func scatter(memory *byte, cursors *Cursor, data *byte, bounds, buckets *uint32, n int) int
+TEXT ·scatter(SB), NOSPLIT, $0-56
+	CMPB ·hasAVX2(SB), $0
+	JEQ  portable
+	MOVQ memory+0(FP), R11
+	MOVQ cursors+8(FP), R12
+	MOVQ data+16(FP), R13
+	MOVQ bounds+24(FP), R8
+	MOVQ buckets+32(FP), R9
+	MOVQ n+40(FP), R10
+	XORL CX, CX
+	JMP  test
+
+record:
+	MOVL (R9)(CX*4), DX
+	SHLQ $4, DX
+	MOVL (R8)(CX*4), SI
+	MOVL 4(R8)(CX*4), BX
+	SUBL SI, BX
+	MOVL Cursor_Room(R12)(DX*1), AX
+	SUBL BX, AX
+	CMPL AX, $32
+	JLT  done
+	MOVL AX, Cursor_Room(R12)(DX*1)
+	INCL Cursor_Records(R12)(DX*1)
+	MOVQ Cursor_At(R12)(DX*1), DI
+	LEAQ (DI)(BX*1), AX
+	MOVQ AX, Cursor_At(R12)(DX*1)
+	ADDQ R11, DI
+	ADDQ R13, SI
+	LEAQ 32(DI)(BX*1), DX
+	XORL AX, AX
+
+	// The lines that the bucket's next record will fill are cold, so they are loaded now.
+block:
+	VMOVDQU    (SI)(AX*1), Y0
+	VMOVDQU    Y0, (DI)(AX*1)
+	PREFETCHT1 32(DX)(AX*1)
+	ADDQ       $32, AX
+	CMPQ       AX, BX
+	JLT        block
+	INCQ       CX
+
+test:
+	CMPQ CX, R10
+	JLT  record
+
+done:
+	MOVQ CX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+portable:
+	JMP ·scatterPortable(SB)

@@ -11,3 +11,11 @@ func positions(s *Set, dst *uint32, p *byte, n int, base uint32) int {
 }
 
 func prefetch(unsafe.Pointer, []int) {}
+
+func digest(data *byte, bounds, buckets *uint32, n int) uint64 {
+	return digestPortable(data, bounds, buckets, n)
+}
+
+func scatter(memory *byte, cursors *Cursor, data *byte, bounds, buckets *uint32, n int) int {
+	return scatterPortable(memory, cursors, data, bounds, buckets, n)
+}

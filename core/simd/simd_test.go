@@ -37,3 +37,32 @@ func TestAgreesWithThePortableTwin(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordLoopsAgreeWithTheirTwins(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		bounds, buckets := []uint32{0}, make([]uint32, random.IntN(40))
+		for i := range buckets {
+			bounds, buckets[i] = append(bounds, bounds[i]+1+random.Uint32N(130)), random.Uint32N(3)
+		}
+		data := make([]byte, bounds[len(buckets)]+Block)
+		for i := range data {
+			data[i] = byte(random.Uint32())
+		}
+		if got, want := Digest(data, bounds, buckets), digestPortable(&data[0], &bounds[0], unsafe.SliceData(buckets), len(buckets)); got != want {
+			t.Fatalf("digest of %v: got %x, want %x", bounds, got, want)
+		}
+		const room = 700
+		cursors := []Cursor{{0, room, 0}, {room, room, 0}, {2 * room, room, 0}}
+		twins, memory, want := slices.Clone(cursors), make([]byte, 3*room), make([]byte, 3*room)
+		n := scatterPortable(&want[0], &twins[0], &data[0], &bounds[0], unsafe.SliceData(buckets), len(buckets))
+		if got := Scatter(memory, cursors, data, bounds, buckets); got != n || !slices.Equal(cursors, twins) {
+			t.Fatalf("scattered %d to %v, want %d to %v", got, cursors, n, twins)
+		}
+		for i, c := range cursors {
+			if !slices.Equal(memory[i*room:c.At], want[i*room:c.At]) {
+				t.Fatalf("bucket %d differs", i)
+			}
+		}
+	}
+}

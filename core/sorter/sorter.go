@@ -85,7 +85,11 @@ func (s *Sorter) Load(r io.Reader, cuts bucket.Cuts, combine CombineFunc) error 
 		if err := blocks.Records(s.area.Bytes[s.used:][:b.Size]); err != nil {
 			return err
 		}
-		s.blocks = append(s.blocks, loaded{b, s.used})
+		if last := len(s.blocks) - 1; last >= 0 && s.blocks[last].Bucket == b.Bucket && s.blocks[last].Place == b.Place {
+			s.blocks[last].Size += b.Size
+		} else {
+			s.blocks = append(s.blocks, loaded{b, s.used})
+		}
 		s.used, s.records = s.used+int(b.Size), s.records+int(b.Records)
 	}
 }
@@ -123,7 +127,10 @@ func (s *Sorter) endLoad() error {
 // orderBlocks puts the blocks in input order, which a stable sort then keeps.
 func (s *Sorter) orderBlocks() {
 	slices.SortFunc(s.blocks, func(a, b loaded) int {
-		return cmp.Or(cmp.Compare(a.Bucket, b.Bucket), cmp.Compare(a.Place, b.Place), cmp.Compare(a.at, b.at))
+		if x, y := uint64(a.Bucket)<<32|uint64(a.Place), uint64(b.Bucket)<<32|uint64(b.Place); x != y {
+			return cmp.Compare(x, y)
+		}
+		return a.at - b.at
 	})
 	s.allBlocks = s.blocks
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/record"
+	"github.com/ringmr/ringmr/core/simd"
 )
 
 const (
-	batchRecords = kvbuffer.MaxAppend
+	batchRecords = bucket.MaxRoute
 	batchBytes   = 16 * mem.KiB
 	// maxUnrouted is how much a thread emits at most before it asks for the cuts.
 	maxUnrouted = 16 * mem.MiB
@@ -29,7 +30,6 @@ type Collector struct {
 	data        [batchBytes + record.Slack]byte
 	bounds      [batchRecords + 1]uint32
 	keys        [batchRecords]bucket.Stretch
-	words       [batchRecords]uint64
 	buckets     [batchRecords]uint32
 
 	thread *Thread
@@ -42,7 +42,7 @@ type Collector struct {
 	sampler                *bucket.Sampler
 	unrouted               kvbuffer.Size
 	added                  int64
-	// bytes is the size of the records so far, and digest their record.Digest.
+	// bytes is the size of the records so far, and digest their simd.Digest.
 	bytes  int64
 	digest uint64
 }
@@ -109,7 +109,7 @@ func (c *Collector) flush() {
 	buckets := c.buckets[:c.count]
 	c.route(buckets, c.data[:])
 	if c.digests() {
-		c.digest += record.Digest(c.data[:], c.bounds[:], buckets)
+		c.digest += simd.Digest(c.data[:], c.bounds[:], buckets)
 	}
 	c.thread.Check(c.writer.Append(c.data[:], c.bounds[:], buckets))
 	size := kvbuffer.Size{Bytes: int64(c.used), Records: int64(c.count)}
@@ -135,9 +135,7 @@ func (c *Collector) route(buckets []uint32, data []byte) {
 		}
 		return
 	}
-	words := c.words[:len(buckets)]
-	c.router.Words(words, data, c.keys[:])
-	c.router.Route(buckets, words, key)
+	c.router.Route(buckets, data, c.keys[:])
 	if c.ranges != nil {
 		for i, found := range buckets {
 			buckets[i] = c.ranges[found]
@@ -149,9 +147,7 @@ func (c *Collector) route(buckets []uint32, data []byte) {
 			buckets[i] += uint32(partition(key(i)) * ranges)
 		}
 	} else if parts > 1 {
-		for i := range buckets {
-			buckets[i] += uint32(bucket.HashPartition(key(i), parts) * ranges)
-		}
+		bucket.AddPartitions(buckets, data, c.keys[:], parts, ranges)
 	}
 }
 
@@ -170,7 +166,7 @@ func (c *Collector) addLarge(key, order, value []byte) {
 	var header [record.MaxHeader]byte
 	c.keys[0] = bucket.Stretch{End: uint32(len(key))}
 	if c.route(c.buckets[:1], key); c.digests() {
-		c.digest += record.Mix(record.DigestFields(mem.String(key), mem.String(order), mem.String(value)), uint64(c.buckets[0]))
+		c.digest += simd.Mix(record.DigestFields(mem.String(key), mem.String(order), mem.String(value)), uint64(c.buckets[0]))
 	}
 	t.Check(c.writer.AppendLarge(c.buckets[0], header[:record.PutHeader(header[:], len(key), len(order), len(value))], key, order, value))
 	c.added++

@@ -19,7 +19,7 @@ type unit struct {
 // and more if it comes in pieces from many hosts or spills, so that each of
 // those is worth a request.
 func (t *Thread) unitSize(held *plan.Held) int64 {
-	const worthARequest = 128 * mem.KiB
+	const worthARequest = 64 * mem.KiB
 	return min(max(int64(held.Reads)*worthARequest, 512*mem.KiB), int64(t.area.Share()))
 }
 

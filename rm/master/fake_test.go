@@ -11,7 +11,7 @@ import (
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
-	"github.com/ringmr/ringmr/core/record"
+	"github.com/ringmr/ringmr/core/simd"
 	"github.com/ringmr/ringmr/core/task"
 	"github.com/ringmr/ringmr/net/transport"
 	"github.com/ringmr/ringmr/net/wire"
@@ -213,9 +213,9 @@ func (w *world) attempt(c *fakeContainer, slot int, a plan.Attempt) bool {
 		}
 		return false
 	}
-	version := record.Mix(uint64(a.Stage), uint64(a.Task.Index))
+	version := simd.Mix(uint64(a.Stage), uint64(a.Task.Index))
 	for _, v := range from {
-		version += record.Mix(v, uint64(a.Stage))
+		version += simd.Mix(v, uint64(a.Stage))
 	}
 	if w.job.fickle[a.Stage] {
 		version = w.random.Uint64()
