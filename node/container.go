@@ -38,7 +38,7 @@ type container struct {
 func (d *daemon) start(m wire.Start) {
 	argument := MasterArgument
 	if m.Net, m.Sheltered = d.config.Net, d.config.Sheltered; m.Master == nil {
-		argument, m.Scratch, m.WorkDir = WorkerArgument, d.scratch, d.workDir()
+		argument, m.Scratch, m.WorkDir, m.Tuning = WorkerArgument, d.scratch, d.workDir(), d.config.Tuning
 	}
 	path, err := d.programPath(m.Job.ID)
 	var p *process

@@ -8,6 +8,7 @@ import (
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/sorter"
 	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 // maxCombined is the most map output that one run of a combiner gets.
@@ -27,7 +28,7 @@ func (j *job) combining(t *mr.Task, emit func(key, value mr.View)) (gather func(
 	}
 	t.Cleanup(func() error { mem.Unmap(memory); return nil })
 	data, count := memory[:0], int64(0)
-	var sort radix.Sorter
+	sort := radix.Sorter{Digit: tuning.Tuning{}.OnThisHost().RadixBits}
 	flush = func() {
 		if count == 0 {
 			return

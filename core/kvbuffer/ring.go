@@ -17,6 +17,7 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/spill"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 const (
@@ -35,6 +36,7 @@ var errClosed = errors.New("kvbuffer: the ring is closed")
 type Ring struct {
 	memory   []byte
 	slabSize int
+	tuned    tuning.Tuning
 	counters *counter.Shared
 
 	// writing is held while a Writer appends, so that Resize can step in between.
@@ -55,8 +57,8 @@ type Ring struct {
 }
 
 // NewRing maps a ring of the given size, which spills to space.
-func NewRing(size int, space *scratch.Space, counters *counter.Shared) (*Ring, error) {
-	r := &Ring{slabSize: slabSize(size), counters: counters, spills: spill.NewFile(space), oversize: spill.NewFile(space)}
+func NewRing(size int, tuned tuning.Tuning, space *scratch.Space, counters *counter.Shared) (*Ring, error) {
+	r := &Ring{slabSize: slabSize(size), tuned: tuned, counters: counters, spills: spill.NewFile(space), oversize: spill.NewFile(space)}
 	r.changed.L = &r.mu
 	r.resize(size)
 	var err error
@@ -82,7 +84,9 @@ func (r *Ring) resize(size int) {
 	for i := r.slabs - 1; i >= 0; i-- {
 		r.free = append(r.free, i*r.slabSize)
 	}
-	r.reserve = r.segmentSlabs()
+	if r.reserve = r.segmentSlabs(); r.tuned.SpillAt > 0 {
+		r.reserve = max(r.slabs*(100-r.tuned.SpillAt)/100, 1)
+	}
 }
 
 func (r *Ring) segmentSlabs() int {

@@ -12,12 +12,13 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/scratch"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 func TestBucketsComeBackInOrderThroughSpills(t *testing.T) {
 	const buckets = 7
 	var counters counter.Shared
-	ring, err := NewRing(256*mem.KiB, scratch.NewSpace(scratch.Dir{Path: t.TempDir()}), &counters)
+	ring, err := NewRing(256*mem.KiB, tuning.Tuning{}.OnThisHost(), scratch.NewSpace(scratch.Dir{Path: t.TempDir()}), &counters)
 	testbed.Must(t, err)
 	defer ring.Close()
 	r, w := rand.New(rand.NewPCG(1, 1)), ring.NewWriter(buckets)

@@ -2,15 +2,11 @@ package kvbuffer
 
 import (
 	"github.com/ringmr/ringmr/core/counter"
-	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/simd"
 )
 
 const (
-	// Larger chunks leave more memory unused at the end of a segment; smaller
-	// ones cost more calls to read back.
-	maxChunk  = 16 * mem.KiB
 	minChunk  = 128
 	cacheLine = 64
 )
@@ -172,7 +168,7 @@ func (w *Writer) openSegment() *segment {
 	if w.segment == nil {
 		w.segment = &segment{ring: w.ring, buckets: len(w.cursors)}
 		// Half-filled chunks then waste at most a sixteenth of a segment.
-		w.chunkSize = min(max(w.ring.segmentSlabs()*w.ring.slabSize/len(w.cursors)/8, minChunk), maxChunk)
+		w.chunkSize = min(max(w.ring.segmentSlabs()*w.ring.slabSize/len(w.cursors)/8, minChunk), w.ring.tuned.ChunkSize)
 	}
 	return w.segment
 }

@@ -7,19 +7,31 @@ import (
 	"github.com/ringmr/ringmr/core/kvbuffer"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/sorter"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 const (
-	// bucketFootprint is the memory in which a bucket should sort: about a
-	// core's own cache.
-	bucketFootprint = mem.MiB
-	// With more than manyBuckets open, scattering misses the cache more than
-	// smaller sorts gain; only more threads or parts ask for more.
-	manyBuckets    = 2048
 	bucketsPerSlot = 8
 	bucketsPerPart = 16
 	keysPerBucket  = 12
 )
+
+// Bucketing is what suits all containers of a job: buckets that sort in Size, but no more
+// than Many unless there are many threads or parts, and never more than Most.
+type Bucketing struct{ Size, Many, Most int }
+
+// NewBucketing is that of one container.
+func NewBucketing(t tuning.Tuning, most int) Bucketing {
+	return Bucketing{t.BucketSize, t.Buckets, most}
+}
+
+// With returns what suits both. The zero Bucketing yields to any.
+func (b Bucketing) With(other Bucketing) Bucketing {
+	if b == (Bucketing{}) {
+		return other
+	}
+	return Bucketing{min(b.Size, other.Size), min(b.Many, other.Many), min(b.Most, other.Most)}
+}
 
 // Sample is what one thread saw of its first output.
 type Sample struct {
@@ -29,10 +41,10 @@ type Sample struct {
 	Input int64
 }
 
-func sampleKeys(s Stage, bytes int64, slots int) int {
-	buckets := int(min(2*bytes/bucketFootprint, manyBuckets))
+func sampleKeys(s Stage, bytes int64, slots int, b Bucketing) int {
+	buckets := int(min(2*bytes/int64(max(b.Size, 1)), int64(b.Many)))
 	if slices.ContainsFunc(s.Legs, func(l Leg) bool { return l.Source == Custom }) {
-		buckets = manyBuckets // the size of such splits says little about their output
+		buckets = b.Many // the size of such splits says little about their output
 	}
 	ranges := buckets / max(s.Parts, 1)
 	if s.Total {
@@ -42,8 +54,8 @@ func sampleKeys(s Stage, bytes int64, slots int) int {
 }
 
 // ChooseCuts makes a shuffle's buckets from samples of a stage that has the
-// given bytes of input. No container should get more than maxBuckets.
-func ChooseCuts(s Stage, samples []Sample, bytes int64, slots, maxBuckets int) bucket.Cuts {
+// given bytes of input.
+func ChooseCuts(s Stage, samples []Sample, bytes int64, slots int, b Bucketing) bucket.Cuts {
 	var keys [][]byte
 	var seen Sample
 	for _, sample := range samples {
@@ -55,10 +67,10 @@ func ChooseCuts(s Stage, samples []Sample, bytes int64, slots, maxBuckets int) b
 	if seen.Input > 0 {
 		expected *= float64(bytes) / float64(seen.Input)
 	} else {
-		expected = manyBuckets * bucketFootprint
+		expected = float64(b.Many * b.Size)
 	}
-	buckets := int(min(expected/bucketFootprint, manyBuckets))
-	buckets = min(max(buckets, min(bucketsPerSlot*slots, int(expected/(64*mem.KiB)))), maxBuckets, MaxParts)
+	buckets := int(min(expected/float64(b.Size), float64(b.Many)))
+	buckets = min(max(buckets, min(bucketsPerSlot*slots, int(expected/(64*mem.KiB)))), b.Most, MaxParts)
 	if s.Total {
 		return bucket.Cut(keys, 1, min(max(buckets, bucketsPerPart*s.Parts), MaxParts), s.Spread)
 	}

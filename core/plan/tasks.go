@@ -43,7 +43,8 @@ type Context struct {
 	// Hosts has the host of each thread, those of one host together.
 	Hosts []string
 	// Slots is the number of threads in all containers.
-	Slots int
+	Slots     int
+	Bucketing Bucketing
 	// SplitSize, unless zero, is the size of a task that reads files.
 	SplitSize int64
 }
@@ -80,7 +81,7 @@ func (c Context) Cut(s Stage) Work {
 		slices.SortStableFunc(work.Tasks, func(a, b Task) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	}
 	interleaveLarge(work.Tasks)
-	work.SampleKeys = sampleKeys(s, work.Bytes, c.Slots)
+	work.SampleKeys = sampleKeys(s, work.Bytes, c.Slots, c.Bucketing)
 	return work
 }
 

@@ -66,6 +66,9 @@ func Scan(entries []Entry, data []byte, from, to, skip int, place uint32) []Entr
 
 // Sorter holds the working state of sorts. It is not safe for concurrent use.
 type Sorter struct {
+	// Digit is the most bits in one, and at least 1. Its counts should fit in the first-level cache.
+	Digit int
+
 	data   []byte
 	spare  []Entry
 	counts []uint32

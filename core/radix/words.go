@@ -2,12 +2,8 @@ package radix
 
 import "math/bits"
 
-const (
-	// Up to this many entries, insertion beats another radix pass.
-	insertionLimit = 24
-	// The counts for a digit of this many bits fit in the first-level cache.
-	maxDigit = 13
-)
+// Up to this many entries, insertion beats another radix pass.
+const insertionLimit = 24
 
 // sortWords sorts entries by Word, stably.
 func (s *Sorter) sortWords(entries []Entry) {
@@ -28,7 +24,7 @@ func (s *Sorter) partition(entries []Entry, base int) (unsorted bool) {
 	if least == greatest {
 		return false
 	}
-	width := min(bits.Len(uint(len(entries)))+1, maxDigit)
+	width := min(bits.Len(uint(len(entries)))+1, s.Digit)
 	shift := uint(max(bits.Len64(greatest-least)-width, 0)) & 63
 	top := base + int((greatest-least)>>shift) + 1
 	if top > len(s.counts) {

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// maxFanIn bounds the depth of the loser tree.
-	maxFanIn = 256
 	// mergeBuffer is the least room for a run's records during a merge.
 	mergeBuffer = 32 * mem.KiB
 	// windowSize is how much of a merge is handed over at a time.
@@ -103,7 +101,7 @@ func (s *Sorter) writeRun() error {
 }
 
 func (s *Sorter) startMerge() error {
-	fanIn := min(max(s.area.Share()/(max(s.largestRecord, mergeBuffer)+4*spill.ReaderMemory), 2), maxFanIn)
+	fanIn := min(max(s.area.Share()/(max(s.largestRecord, mergeBuffer)+4*spill.ReaderMemory), 2), s.maxFanIn)
 	runs, err := merge.Shorten(s.runs, fanIn, s.mergeToRun)
 	if err != nil {
 		return err

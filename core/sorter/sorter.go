@@ -15,6 +15,7 @@ import (
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/spill"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 // CombineFunc appends to dst the value that stands for the values a and b.
@@ -55,14 +56,15 @@ type Sorter struct {
 	used, records int
 
 	file          *spill.File
+	maxFanIn      int
 	runs          []merge.Run
 	largestRecord int
 	merger        *merger
 }
 
 // New returns a sorter that works in area and overflows to space.
-func New(area *mem.Buffer, space *scratch.Space, counters *counter.Shared) *Sorter {
-	return &Sorter{area: area, counters: counters, file: spill.NewFile(space)}
+func New(area *mem.Buffer, tuned tuning.Tuning, space *scratch.Space, counters *counter.Shared) *Sorter {
+	return &Sorter{area: area, radix: radix.Sorter{Digit: tuned.RadixBits}, maxFanIn: tuned.MergeFanIn, counters: counters, file: spill.NewFile(space)}
 }
 
 // Load reads all the blocks of r, in place of what was loaded before. Blocks

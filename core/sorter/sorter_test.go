@@ -15,6 +15,7 @@ import (
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/record"
 	"github.com/ringmr/ringmr/core/scratch"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 type row struct{ key, order, value string }
@@ -77,7 +78,7 @@ func TestAgreesWithAStableSort(t *testing.T) {
 	var counters counter.Shared
 	for _, share := range []int{64 * mem.KiB, 700 * mem.KiB, 16 * mem.MiB} {
 		area := mem.NewBuffer(share, mem.NewOverdraft(func() error { return nil }))
-		s, r := New(area, scratch.NewSpace(scratch.Dir{Path: t.TempDir()}), &counters), rand.New(rand.NewPCG(1, uint64(share)))
+		s, r := New(area, tuning.Tuning{}.OnThisHost(), scratch.NewSpace(scratch.Dir{Path: t.TempDir()}), &counters), rand.New(rand.NewPCG(1, uint64(share)))
 		for round := range 100 {
 			rows := randomRows(r)
 			if err := s.Load(blocksOf(r, rows), bucket.Cuts{Partitions: 1}, nil); err != nil {

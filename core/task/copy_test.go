@@ -12,11 +12,12 @@ import (
 	"github.com/ringmr/ringmr/bench/testbed"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/scratch"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 func restore(t *testing.T, copied []byte, digest uint64) (*Runner, error) {
 	t.Helper()
-	r, err := NewRunner(mem.Divide(mem.MinContainer, 1), scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), noInput{})
+	r, err := NewRunner(mem.Divide(mem.MinContainer, 1), tuning.Tuning{}.OnThisHost(), scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), noInput{})
 	testbed.Must(t, err)
 	t.Cleanup(r.Close)
 	_, err = r.Restore(0, bytes.NewReader(copied), 1, 1, 3, digest)

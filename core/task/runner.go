@@ -16,6 +16,7 @@ import (
 	"github.com/ringmr/ringmr/core/output"
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/scratch"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 // Env is a container's way to the rest of the job.
@@ -76,6 +77,7 @@ type Runner struct {
 
 	env     Env
 	budget  mem.Budget
+	tuned   tuning.Tuning
 	threads []*Thread
 	shelf   *input.Shelf
 
@@ -91,17 +93,17 @@ type Runner struct {
 }
 
 // NewRunner returns a runner with the budget's threads.
-func NewRunner(budget mem.Budget, space *scratch.Space, env Env) (*Runner, error) {
+func NewRunner(budget mem.Budget, tuned tuning.Tuning, space *scratch.Space, env Env) (*Runner, error) {
 	r := &Runner{
 		Offers: make(chan struct{}, budget.Threads),
-		env:    env, budget: budget, ringSize: budget.Ring, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
+		env:    env, budget: budget, tuned: tuned, ringSize: budget.Ring, stages: map[int]*Stage{}, held: map[int]*plan.Held{},
 	}
 	r.buffers, r.smallBuffers = newBuffers(budget)
 	r.MakeRoom = sync.OnceValue(r.Spill)
 	overdraft := mem.NewOverdraft(r.MakeRoom)
 	r.shelf = input.NewShelf(budget.Threads, budget.Record, env.OpenInput, r.MakeRoom)
 	for range budget.Threads {
-		ring, err := kvbuffer.NewRing(budget.Ring, space, &r.Counters)
+		ring, err := kvbuffer.NewRing(budget.Ring, tuned, space, &r.Counters)
 		if err != nil {
 			r.Close()
 			return nil, err

@@ -45,7 +45,7 @@ func (t *Thread) sharePart(p plan.Piece) {
 	_, held := r.lookUp(from)
 	part := &sharedPart{stage: t.stage, attempt: t.Attempt, counters: t.counters}
 	part.changed.L = &part.mu
-	part.feeds = feeds{ctx: t.ctx, env: r.env, stage: from, units: t.units(p, held)}
+	part.feeds = t.newFeeds(from, p, held)
 	if len(part.feeds.units) == 0 {
 		part.working++
 		t.reduceUnit(&sharedUnit{part: part})

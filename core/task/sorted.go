@@ -20,7 +20,7 @@ type unit struct {
 // those is worth a request.
 func (t *Thread) unitSize(held *plan.Held) int64 {
 	const worthARequest = 64 * mem.KiB
-	return min(max(int64(held.Reads)*worthARequest, 512*mem.KiB), int64(t.area.Share()))
+	return min(max(int64(held.Reads)*worthARequest, int64(t.runner.tuned.BucketSize/2)), int64(t.area.Share()))
 }
 
 // units cuts a piece of a shuffle into units, none of them empty.
@@ -41,36 +41,35 @@ func (t *Thread) units(p plan.Piece, held *plan.Held) (units []unit) {
 	return units
 }
 
-// feeds hands out units in order, each with a fetch that was started when the
-// one before it was handed out.
+// feeds hands out units in order, with the fetches of the next few started.
 type feeds struct {
 	ctx   context.Context
 	env   Env
 	stage int
 	units []unit
 	next  int
-	ahead io.ReadCloser
+	depth int
+	ahead []io.ReadCloser
 }
 
-func (f *feeds) take() (unit, io.ReadCloser) {
-	fetch := func() io.ReadCloser {
-		return f.env.Fetch(f.ctx, f.stage, f.units[f.next].from, f.units[f.next].to, nil)
+func (t *Thread) newFeeds(stage int, p plan.Piece, held *plan.Held) feeds {
+	return feeds{ctx: t.ctx, env: t.Env(), stage: stage, units: t.units(p, held), depth: t.runner.tuned.Fetches}
+}
+
+func (f *feeds) take() (u unit, feed io.ReadCloser) {
+	for _, u := range f.units[f.next+len(f.ahead) : min(f.next+1+f.depth, len(f.units))] {
+		f.ahead = append(f.ahead, f.env.Fetch(f.ctx, f.stage, u.from, u.to, nil))
 	}
-	u, feed := f.units[f.next], f.ahead
-	if feed == nil {
-		feed = fetch()
-	}
-	if f.next, f.ahead = f.next+1, nil; f.next < len(f.units) {
-		f.ahead = fetch()
-	}
+	u, feed = f.units[f.next], f.ahead[0]
+	f.next, f.ahead = f.next+1, f.ahead[1:]
 	return u, feed
 }
 
 func (f *feeds) close() {
-	if f.next = len(f.units); f.ahead != nil {
-		_ = f.ahead.Close() // unwanted
-		f.ahead = nil
+	for _, feed := range f.ahead {
+		_ = feed.Close() // unwanted
 	}
+	f.next, f.ahead = len(f.units), nil
 }
 
 // EachSorted calls do with a cursor over each stretch of the current pieces of a
@@ -101,7 +100,7 @@ func (t *Thread) EachSorted(do func(*Cursor) bool) {
 		return
 	}
 	t.EachPiece(func(p plan.Piece) {
-		f := feeds{ctx: t.ctx, env: t.Env(), stage: from, units: t.units(p, held)}
+		f := t.newFeeds(from, p, held)
 		defer f.close()
 		for wanted && f.next < len(f.units) {
 			func() {

@@ -180,7 +180,7 @@ func (t *Thread) bind(stage *Stage, a plan.Attempt) {
 	}
 	t.area, t.buffer = mem.NewBuffer(area, t.overdraft), mem.NewBuffer(budget.Side/2, t.overdraft)
 	t.area.BeforeLoan = t.awaitTurn
-	t.sorter = sorter.New(t.area, t.space, &t.runner.Counters)
+	t.sorter = sorter.New(t.area, t.runner.tuned, t.space, &t.runner.Counters)
 	if stage.HoldsOutput() {
 		t.Collector = newCollector(t)
 	}

@@ -7,6 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/ringmr/ringmr/core/mem"
+	"github.com/ringmr/ringmr/core/plan"
+	"github.com/ringmr/ringmr/core/tuning"
 	"github.com/ringmr/ringmr/launcher/hostlist"
 	"github.com/ringmr/ringmr/launcher/ssh"
 	"github.com/ringmr/ringmr/launcher/starter"
@@ -25,7 +30,7 @@ const (
 	defaultGrace      = 30 * time.Second
 )
 
-var clusterKeys = []string{"transport", "network", "cpus", "memory", "scratch", "ssh", "host", "scheduler", "starter", "queue", "grace"}
+var clusterKeys = []string{"transport", "network", "cpus", "memory", "scratch", "ssh", "host", "scheduler", "starter", "queue", "grace", "tuning"}
 
 // Cluster is the content of cluster.toml.
 type Cluster struct {
@@ -48,6 +53,7 @@ type Host struct {
 	Memory     int64
 	Scratch    Paths
 	SSH        ssh.Settings
+	Tuning     tuning.Tuning
 }
 
 func readCluster(f *File) *Cluster {
@@ -107,6 +113,7 @@ func readHost(top, own table) Host {
 	}
 	return Host{
 		Rack:    own.text("rack"),
+		Tuning:  readTuning(top.table("tuning")),
 		CPUs:    nearest(top, own, "cpus").count("cpus", 1, maxCPUs),
 		Memory:  nearest(top, own, "memory").size("memory", node.MinMemory),
 		Scratch: nearest(top, own, "scratch").paths("scratch", "$HOME"),
@@ -116,5 +123,21 @@ func readHost(top, own table) Host {
 			Options: nearest(topSSH, ownSSH, "options").list("options"),
 			Timeout: cmp.Or(nearest(topSSH, ownSSH, "timeout").duration("timeout"), defaultSSHTimeout),
 		},
+	}
+}
+
+func readTuning(t table) tuning.Tuning {
+	t.allow("chunk_size", "bucket_size", "buckets", "radix_bits", "spill_at", "merge_fan_in", "fetches", "compression")
+	size := func(key string, least, most int64) int {
+		n := t.size(key, least)
+		if n > most {
+			t.fail(key, "it must be %s at most", humanize.IBytes(uint64(most)))
+		}
+		return int(n)
+	}
+	return tuning.Tuning{
+		ChunkSize: size("chunk_size", mem.KiB, mem.MiB), BucketSize: size("bucket_size", 64*mem.KiB, 64*mem.MiB), Buckets: t.count("buckets", 16, plan.MaxParts),
+		RadixBits: t.count("radix_bits", 4, 16), SpillAt: t.count("spill_at", 10, 100), MergeFanIn: t.count("merge_fan_in", 2, 1024), Fetches: t.count("fetches", 1, 16),
+		Compression: t.choice("compression", tuning.Auto, tuning.Always, tuning.Never),
 	}
 }

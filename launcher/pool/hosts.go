@@ -111,7 +111,7 @@ func (p *Pool) greet(ctx context.Context, h *host, settings config.Host) error {
 	}
 	h.link.Send(wire.Configure{
 		Net: net, MastersOnly: h.Name == OwnName, CPUs: settings.CPUs, Memory: settings.Memory, Scratch: settings.Scratch.Entries, Dir: settings.Scratch.Dir,
-		Shared: p.Shared, Sheltered: p.Sheltered,
+		Tuning: settings.Tuning, Shared: p.Shared, Sheltered: p.Sheltered,
 	})
 	spare := context.AfterFunc(ctx, func() { h.link.Cut(context.Cause(ctx)) })
 	m, err := h.link.Receive()

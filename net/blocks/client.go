@@ -9,25 +9,49 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ringmr/ringmr/core/tuning"
 	"github.com/ringmr/ringmr/net/transport"
 )
 
-// maxIdle is how many streams to one peer are kept for the next request.
-const maxIdle = 8
+// At least so many streams to one peer are kept for the next request.
+const fewIdle = 8
 
 // Client makes requests. It is safe for concurrent use.
 type Client struct {
+	// Streams, if set before the first request, is how many may be open at once. Compression is that of tuning.Tuning.
+	Streams     int
+	Compression string
+
 	endpoint *transport.Endpoint
 	// Each direction has a gauge for all peers, since the bottleneck is usually this host's link.
 	down, up gauge
 
-	mu   sync.Mutex
-	idle map[transport.Key][]*session
+	mu    sync.Mutex
+	idle  map[transport.Key][]*session
+	peers int
 }
 
 // NewClient returns a client that works through endpoint.
 func NewClient(endpoint *transport.Endpoint) *Client {
 	return &Client{endpoint: endpoint, idle: map[transport.Key][]*session{}}
+}
+
+// ExpectPeers says among how many the requests will be shared.
+func (c *Client) ExpectPeers(n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.peers = n
+	c.endpoint.ExpectPeers(n)
+}
+
+func (c *Client) linkCost(g *gauge) float64 {
+	switch c.Compression {
+	case tuning.Always:
+		return slowestLink
+	case tuning.Never:
+		return 0
+	}
+	return g.read()
 }
 
 // session is a stream that outlives its exchanges.
@@ -80,7 +104,7 @@ func (c *Client) exchange(ctx context.Context, to transport.Address, r request) 
 	if err != nil {
 		return nil, err
 	}
-	s.waited, r.LinkCost = 0, c.down.read()
+	s.waited, r.LinkCost = 0, c.linkCost(&c.down)
 	response := &Response{client: c, peer: to, session: s, body: bodyReader{stream: s.in}}
 	response.unwatch = context.AfterFunc(ctx, func() { _ = s.Close() })
 	if err := s.requests.Encode(r); err != nil {
@@ -132,7 +156,7 @@ func (r *Response) Close() error {
 	c.down.add(s.waited-r.body.packing, r.body.wire)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.unwatch() && r.body.complete() && len(c.idle[key]) < maxIdle {
+	if r.unwatch() && r.body.complete() && len(c.idle[key]) < max(c.Streams/max(c.peers, 1), fewIdle) {
 		c.idle[key] = append(c.idle[key], s)
 	} else {
 		_ = s.Close() // abandons the rest
@@ -154,7 +178,7 @@ func (u upload) Write(p []byte) (int, error) {
 	defer frameBuffers.Put(f)
 	for rest := p; len(rest) > 0; {
 		n := copy(f[frameHeader:], rest)
-		sent, took, err := r.session.out.data(f, n, r.client.up.read())
+		sent, took, err := r.session.out.data(f, n, r.client.linkCost(&r.client.up))
 		if err != nil {
 			return 0, r.blame(err)
 		}

@@ -10,6 +10,8 @@ import (
 const (
 	// LZ4 never beats a link that takes less than this many nanoseconds a byte.
 	fastLink = 1.5
+	// On such a link, any saving pays.
+	slowestLink = 1e9
 	// While it does not pay, it is tried on one frame in so many, as data changes.
 	probeEvery = 64
 )

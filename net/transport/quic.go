@@ -15,14 +15,20 @@ import (
 // maxStreams is far above what the threads of one container open at once.
 const maxStreams = 1 << 16
 
-// quicCarrier keeps one connection to each peer.
+// quicCarrier has several sockets, and about as many connections to all peers together, but one to each at least.
 type quicCarrier struct {
 	common
-	socket     *net.UDPConn
-	transport  *quic.Transport
+	sockets    []*quic.Transport
 	config     *quic.Config
 	handshakes atomic.Int32
-	peers      sync.Map // by Key: *quicPeer
+	peers      sync.Map // by lane: *quicPeer
+	// lanes is the number of connections to a peer, which streams take by turns.
+	lanes, opened atomic.Uint32
+}
+
+type lane struct {
+	Key
+	number uint32
 }
 
 type quicPeer struct {
@@ -38,39 +44,50 @@ func (s quicStream) Close() error {
 	return nil
 }
 
-func listenQUIC(c common, bind netip.Addr, window int) (carrier, error) {
+func listenQUIC(c common, bind netip.Addr, sockets, window int) (*quicCarrier, error) {
 	// The warning is about a limit that only root can raise.
 	if err := os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true"); err != nil {
 		return nil, err
 	}
-	socket, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(bind, 0)))
-	if err != nil {
-		return nil, err
-	}
-	q := &quicCarrier{common: c, socket: socket, transport: &quic.Transport{Conn: socket}, config: &quic.Config{
+	q := &quicCarrier{common: c, config: &quic.Config{
 		HandshakeIdleTimeout: dialTimeout, MaxIdleTimeout: idleTimeout, KeepAlivePeriod: keepAlive,
 		MaxIncomingStreams: maxStreams, MaxIncomingUniStreams: -1,
 		InitialStreamReceiveWindow: uint64(window), MaxStreamReceiveWindow: uint64(window),
 		// Streams fetched ahead sit unread, and must never hold up the one being read.
 		InitialConnectionReceiveWindow: uint64(window) * maxStreams, MaxConnectionReceiveWindow: uint64(window) * maxStreams,
 	}}
-	q.transport.ConnContext = q.admit
-	listener, err := q.transport.Listen(c.tls, q.config)
-	if err != nil {
-		_ = socket.Close()
-		return nil, err
+	q.lanes.Store(1)
+	for range sockets {
+		if err := q.listen(bind); err != nil {
+			q.close()
+			return nil, err
+		}
 	}
-	c.serving.Go(func() {
+	return q, nil
+}
+
+func (q *quicCarrier) listen(bind netip.Addr) error {
+	conn, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(bind, 0)))
+	if err != nil {
+		return err
+	}
+	socket := &quic.Transport{Conn: newGROSocket(conn), ConnContext: q.admit}
+	q.sockets = append(q.sockets, socket)
+	listener, err := socket.Listen(q.tls, q.config)
+	if err != nil {
+		return err
+	}
+	q.serving.Go(func() {
 		for {
-			conn, err := listener.Accept(c.ctx)
+			conn, err := listener.Accept(q.ctx)
 			if err != nil {
 				return
 			}
 			conn.Context().Value(handshakeKey{}).(func())()
-			c.serving.Go(func() { q.acceptStreams(conn) })
+			q.serving.Go(func() { q.acceptStreams(conn) })
 		}
 	})
-	return q, nil
+	return nil
 }
 
 type handshakeKey struct{}
@@ -112,7 +129,8 @@ func (q *quicCarrier) open(ctx context.Context, to Address) (Stream, error) {
 }
 
 func (q *quicCarrier) connect(ctx context.Context, to Address) (_ *quic.Conn, err error) {
-	entry, _ := q.peers.LoadOrStore(to.Key(), &quicPeer{dialling: make(chan struct{}, 1)})
+	number := q.opened.Add(1) % q.lanes.Load()
+	entry, _ := q.peers.LoadOrStore(lane{to.Key(), number}, &quicPeer{dialling: make(chan struct{}, 1)})
 	peer := entry.(*quicPeer)
 	select {
 	case peer.dialling <- struct{}{}:
@@ -121,16 +139,26 @@ func (q *quicCarrier) connect(ctx context.Context, to Address) (_ *quic.Conn, er
 		return nil, ctx.Err()
 	}
 	if peer.conn == nil || peer.conn.Context().Err() != nil {
+		// Ports are as good as random, so they spread a large cluster's connections over the sockets at both ends.
+		at := int(to.TCP) + int(q.ports()[0]) + int(number)
+		socket, port := q.sockets[at%len(q.sockets)], to.UDP[at%len(to.UDP)]
 		peer.conn, _, err = race(ctx, len(to.IPs), addressPatience, func(ctx context.Context, i int) (*quic.Conn, error) {
-			return q.transport.Dial(ctx, net.UDPAddrFromAddrPort(netip.AddrPortFrom(to.IPs[i], to.UDP)), q.clientTLS(to), q.config)
+			return socket.Dial(ctx, net.UDPAddrFromAddrPort(netip.AddrPortFrom(to.IPs[i], port)), q.clientTLS(to), q.config)
 		}, hangUp)
 	}
 	return peer.conn, err
 }
 
-func (q *quicCarrier) port() uint16 { return uint16(q.socket.LocalAddr().(*net.UDPAddr).Port) }
+func (q *quicCarrier) ports() (ports []uint16) {
+	for _, socket := range q.sockets {
+		ports = append(ports, uint16(socket.Conn.LocalAddr().(*net.UDPAddr).Port))
+	}
+	return ports
+}
 
 func (q *quicCarrier) close() {
-	_ = q.transport.Close()
-	_ = q.socket.Close()
+	for _, socket := range q.sockets {
+		_ = socket.Close()
+		_ = socket.Conn.Close()
+	}
 }

@@ -24,7 +24,7 @@ type tcpStream struct{ *tls.Conn }
 
 func (s tcpStream) Close() error { return s.NetConn().Close() }
 
-func listenTCP(c common, bind netip.Addr) (carrier, error) {
+func listenTCP(c common, bind netip.Addr) (*tcpCarrier, error) {
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(bind, 0)))
 	if err != nil {
 		return nil, err

@@ -44,7 +44,8 @@ type Address struct {
 	// Host is the name for messages, and Member the one that TLS verifies.
 	Host, Member string
 	IPs          []netip.Addr
-	UDP, TCP     uint16
+	UDP          []uint16
+	TCP          uint16
 }
 
 // Key tells endpoints apart. Those of one host share a member's credentials.
@@ -66,21 +67,22 @@ type Config struct {
 	Network string
 	// Outsider lets a host that lacks Network, as a login node often does, use any.
 	Outsider bool
+	// Sockets is how many QUIC listens on, if more than one.
+	Sockets int
 }
 
 // carrier is one transport.
 type carrier interface {
 	open(ctx context.Context, to Address) (Stream, error)
-	port() uint16
-	close()
 }
 
 // Endpoint accepts and opens streams.
 type Endpoint struct {
-	address   Address
-	quic, tcp carrier
-	stop      context.CancelFunc
-	serving   sync.WaitGroup
+	address Address
+	quic    *quicCarrier
+	tcp     *tcpCarrier
+	stop    context.CancelFunc
+	serving sync.WaitGroup
 
 	// OnFallback, if set before the first Open, is told when UDP first fails to get through.
 	OnFallback func(to Address)
@@ -132,16 +134,23 @@ func Listen(config Config, window int, serve func(Stream)) (_ *Endpoint, err err
 	if e.address.TCP = e.tcp.port(); config.Transport == TCP {
 		return e, nil
 	}
-	if e.quic, err = listenQUIC(c, bind, window); err != nil {
+	if e.quic, err = listenQUIC(c, bind, max(config.Sockets, 1), window); err != nil {
 		e.Close()
 		return nil, err
 	}
-	e.address.UDP = e.quic.port()
+	e.address.UDP = e.quic.ports()
 	return e, nil
 }
 
 // Address is where others reach the endpoint.
 func (e *Endpoint) Address() Address { return e.address }
+
+// ExpectPeers lets few of them have several connections each.
+func (e *Endpoint) ExpectPeers(n int) {
+	if e.quic != nil {
+		e.quic.lanes.Store(uint32(max(len(e.quic.sockets)/max(n, 1), 1)))
+	}
+}
 
 // Open opens a stream to a member.
 func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
@@ -150,7 +159,7 @@ func (e *Endpoint) Open(ctx context.Context, to Address) (Stream, error) {
 	carriers := []carrier{e.quic, e.tcp}
 	if chosen, ok := e.chosen.Load(to.Key()); ok {
 		carriers = []carrier{chosen.(carrier)}
-	} else if e.quic == nil || to.UDP == 0 {
+	} else if e.quic == nil || len(to.UDP) == 0 {
 		carriers = carriers[1:]
 	}
 	patience := udpPatience

@@ -163,7 +163,7 @@ func garbageAndIdlers(c cluster) {
 		}
 	}
 	if c.transport == QUIC {
-		conn, err := net.Dial("udp", address(server.Address().UDP))
+		conn, err := net.Dial("udp", address(server.Address().UDP[0]))
 		testbed.Must(c.T, err)
 		defer conn.Close()
 		for range 2000 {

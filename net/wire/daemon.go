@@ -8,6 +8,7 @@ import (
 	"github.com/ringmr/ringmr/core/input"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/core/tuning"
 	"github.com/ringmr/ringmr/net/transport"
 )
 
@@ -23,6 +24,7 @@ type (
 		CPUs    int
 		Memory  int64
 		Scratch []string
+		Tuning  tuning.Tuning
 		// Dir is what Scratch is relative to.
 		Dir string
 		// Shared means that several jobs use the host, and Sheltered that a scheduler's signals reach it.
@@ -55,6 +57,7 @@ type (
 
 		Net     transport.Config
 		Scratch []scratch.Dir
+		Tuning  tuning.Tuning
 		// WorkDir is a name that the container may give to a directory.
 		WorkDir   string
 		Sheltered bool

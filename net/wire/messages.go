@@ -100,7 +100,8 @@ type Holder struct {
 type (
 	// Ready is the first message.
 	Ready struct {
-		Slots, MaxBuckets     int
+		Slots                 int
+		Bucketing             plan.Bucketing
 		Address               transport.Address
 		SeesInput, SeesOutput bool
 	}

@@ -71,6 +71,7 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	forTasks := func(n plan.Need) int64 { return int64(n.Fit(start.CPUs, start.Memory)) * n.Memory }
 	memory := start.Memory - max(forTasks(start.Job.Settings.MapNeed), forTasks(start.Job.Settings.ReduceNeed))
 	budget := mem.Divide(int(max(memory, mem.MinContainer)), start.CPUs)
+	start.Tuning = start.Tuning.OnThisHost()
 	debug.SetGCPercent(400)
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
@@ -78,14 +79,14 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	w.active.Store(int64(budget.Threads))
 	w.tune()
 	space := scratch.NewSpace(start.Scratch...)
-	if w.runner, err = task.NewRunner(budget, space, w.env); err != nil {
+	if w.runner, err = task.NewRunner(budget, start.Tuning, space, w.env); err != nil {
 		return err
 	}
 	w.shards = &shards{space: space, stages: map[int]*shardSet{}}
 	w.copier = &copier{env: w.env, coding: make(chan struct{}, 1+budget.Threads/4)}
 	w.watch = &watch{link: link, runner: w.runner, settings: start.Job.Settings, running: map[int]*watched{}}
 	go w.watch.run(ctx)
-	ready := wire.Ready{Slots: budget.Threads, MaxBuckets: kvbuffer.MaxBuckets(budget.Ring)}
+	ready := wire.Ready{Slots: budget.Threads, Bucketing: plan.NewBucketing(start.Tuning, kvbuffer.MaxBuckets(budget.Ring))}
 	if ready.SeesInput, ready.SeesOutput = start.Job.Seen(); start.Net.Host == start.Job.Launcher {
 		ready.SeesInput, ready.SeesOutput = true, true
 	}
@@ -153,18 +154,25 @@ func (w *worker) resize() {
 	}
 }
 
+// A socket has one reader, and a connection one goroutine, which keep up with about this many threads.
+const threadsPerSocket, maxSockets = 2, 32
+
 func (w *worker) listen(b mem.Budget) (transport.Address, error) {
-	// Each thread has two fetches open, and packets take about twice their bytes.
-	window := min(max(b.Heap/(b.Threads*2*ring.Ahead*4), 64*mem.KiB), 4*mem.MiB)
+	// Packets take about twice their bytes.
+	streams := b.Threads * (1 + w.start.Tuning.Fetches) * ring.Ahead
+	window := min(max(b.Heap/(streams*4), 64*mem.KiB), 4*mem.MiB)
+	net := w.start.Net
+	net.Sockets = min(1+(b.Threads-1)/threadsPerSocket, maxSockets)
 	server := blocks.Server{Stretch: w.serveStretch, Upload: w.shards.create, Buckets: func(r blocks.Buckets) (io.Reader, error) {
 		return w.runner.Store.Open(r.Stage, r.Batches, r.From, r.To)
 	}}
-	endpoint, err := transport.Listen(w.start.Net, window, server.Serve)
+	endpoint, err := transport.Listen(net, window, server.Serve)
 	if err != nil {
 		return transport.Address{}, err
 	}
 	endpoint.OnFallback = func(to transport.Address) { w.link.Send(wire.FellBack{To: to.Host}) }
 	w.client = blocks.NewClient(endpoint)
+	w.client.Streams, w.client.Compression = streams, w.start.Tuning.Compression
 	return endpoint.Address(), nil
 }
 
@@ -228,6 +236,7 @@ func (w *worker) dispatch() {
 			}
 			if peers := int64(len(m.Ring) - 1); peers > w.peers.Load() {
 				w.peers.Store(peers)
+				w.client.ExpectPeers(int(peers))
 				w.tune()
 			}
 			w.hold(m)

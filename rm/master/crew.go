@@ -13,13 +13,12 @@ import (
 
 // crew is the job's containers.
 type crew struct {
-	ring       []*container
-	byID       map[int]*container
-	starting   int     // not yet ready
-	awaited    int     // crashed, and will be granted again
-	slots      []*slot // each container's first, then each one's second, and so on
-	maxBuckets int
-	resizing   []*container
+	ring     []*container
+	byID     map[int]*container
+	starting int     // not yet ready
+	awaited  int     // crashed, and will be granted again
+	slots    []*slot // each container's first, then each one's second, and so on
+	resizing []*container
 }
 
 type container struct {
@@ -75,7 +74,7 @@ func (c *container) count(match func(*slot) bool) (n int) {
 
 // admit also tells a container that comes late what the others know.
 func (m *Master) admit(c *container, ready wire.Ready) {
-	c.address, m.maxBuckets, m.starting = ready.Address, min(m.maxBuckets, ready.MaxBuckets), m.starting-1
+	c.address, m.context.Bucketing, m.starting = ready.Address, m.context.Bucketing.With(ready.Bucketing), m.starting-1
 	for i := range ready.Slots {
 		c.slots = append(c.slots, &slot{container: c, index: i, parked: i >= c.CPUs})
 	}

@@ -65,7 +65,7 @@ func newFakeContainer(granted rm.Container) *fakeContainer {
 		Container: granted, commands: map[int]wire.Message{}, open: map[int]*fakeBatch{}, sealed: map[int]*fakeBatch{}, shards: map[string]*fakeBatch{},
 		holds: map[int]wire.Hold{}, cuts: map[int]bool{}, sampled: map[int]bool{}, aborted: map[int]bool{}, hoards: map[int][]kvbuffer.Size{},
 	}
-	c.say(wire.Ready{Slots: c.Most.CPUs, MaxBuckets: 16, Address: transport.Address{Host: c.Node, TCP: uint16(c.ID)}})
+	c.say(wire.Ready{Slots: c.Most.CPUs, Bucketing: plan.Bucketing{Size: 1 << 20, Many: 2048, Most: 16}, Address: transport.Address{Host: c.Node, TCP: uint16(c.ID)}})
 	return c
 }
 

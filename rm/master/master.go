@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"math"
 
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/input"
@@ -86,7 +85,7 @@ func newMaster(config Config, past *journal.Past, memory *memory) *Master {
 	m := &Master{
 		Counters: maps.Clone(memory.counters), config: config, past: past, memory: memory,
 		context: plan.Context{Inputs: config.Inputs, Held: map[int]*plan.Held{}, SplitSize: config.SplitSize},
-		crew:    crew{byID: map[int]*container{}, maxBuckets: math.MaxInt},
+		crew:    crew{byID: map[int]*container{}},
 		stages:  map[int]*stage{}, protections: map[int]*protection{}, headers: task.Headers{},
 	}
 	m.recallJob()

@@ -41,7 +41,7 @@ func BenchmarkMillionTasks(b *testing.B) {
 					var ready []Event
 					for _, granted := range manager.Step(a.Ask) {
 						if grant, ok := granted.(rm.Grant); ok {
-							queue, ready = append(queue, Granted(grant)), append(ready, Heard{grant.ID, wire.Ready{Slots: cpus, MaxBuckets: parts}})
+							queue, ready = append(queue, Granted(grant)), append(ready, Heard{grant.ID, wire.Ready{Slots: cpus, Bucketing: plan.Bucketing{Size: 1 << 20, Many: 2048, Most: parts}}})
 						}
 					}
 					queue = append(append(queue, ready...), Heard{1, wire.Sampled{Stage: 1}}, Tick{}, Tick{}, Tick{})

@@ -14,7 +14,7 @@ import (
 	"github.com/ringmr/ringmr/core/counter"
 	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/plan"
-	"github.com/ringmr/ringmr/core/record"
+	"github.com/ringmr/ringmr/core/simd"
 	"github.com/ringmr/ringmr/net/wire"
 	"github.com/ringmr/ringmr/rm"
 	"github.com/ringmr/ringmr/rm/journal"
@@ -180,7 +180,7 @@ func (w *world) step(e Event) {
 			later = append(later, a.Yield)
 		case Send:
 			w.container(a.Container).inbox = append(w.container(a.Container).inbox, a.Message)
-			w.trace = record.Mix(w.trace, uint64(a.Container))
+			w.trace = simd.Mix(w.trace, uint64(a.Container))
 		case Record:
 			w.record(a)
 		case Discard:

@@ -165,7 +165,7 @@ func (m *Master) awaitSamples() {
 
 func (m *Master) cut() {
 	s := m.current
-	s.cuts, s.samples = new(plan.ChooseCuts(s.Stage, s.samples, s.work.Bytes, m.context.Slots, m.maxBuckets)), nil
+	s.cuts, s.samples = new(plan.ChooseCuts(s.Stage, s.samples, s.work.Bytes, m.context.Slots, m.context.Bucketing)), nil
 	m.record(s, Record{Entry: journal.Entry{Cuts: new(journal.Cuts(*s.cuts))}})
 	m.broadcast(wire.Cuts{Stage: s.ID, Cuts: *s.cuts})
 }

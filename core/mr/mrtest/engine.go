@@ -19,6 +19,7 @@ import (
 	"github.com/ringmr/ringmr/core/plan"
 	"github.com/ringmr/ringmr/core/scratch"
 	"github.com/ringmr/ringmr/core/task"
+	"github.com/ringmr/ringmr/core/tuning"
 )
 
 var (
@@ -58,7 +59,7 @@ func newEngine(setup Setup) (e *engine, err error) {
 	if setup.Spill {
 		budget = tinyBudget
 	}
-	e.runner, err = task.NewRunner(budget, scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), e)
+	e.runner, err = task.NewRunner(budget, tuning.Tuning{}.OnThisHost(), scratch.NewSpace(scratch.Dir{Path: os.TempDir()}), e)
 	return e, err
 }
 
@@ -194,7 +195,7 @@ func (e *engine) Fetch(_ context.Context, stage, from, to int, _ []string) io.Re
 
 func (e *engine) Cuts(_ context.Context, _ int, sample plan.Sample) (bucket.Cuts, error) {
 	if e.cuts == nil {
-		e.cuts = new(plan.ChooseCuts(e.stage, []plan.Sample{sample}, e.work.Bytes, 1, plan.MaxParts))
+		e.cuts = new(plan.ChooseCuts(e.stage, []plan.Sample{sample}, e.work.Bytes, 1, plan.NewBucketing(tuning.Tuning{}.OnThisHost(), plan.MaxParts)))
 	}
 	return *e.cuts, nil
 }
