@@ -56,7 +56,10 @@ func (s Server) Serve(stream transport.Stream) {
 		if requests.Decode(&r) != nil {
 			return // the client finds the stream closed
 		}
-		if limited.N = math.MaxInt64; s.answer(r, in, out) != nil {
+		limited.N = math.MaxInt64
+		leave := transport.InLine(stream)
+		err := s.answer(r, in, out)
+		if leave(); err != nil {
 			return
 		}
 	}

@@ -36,7 +36,10 @@ type quicPeer struct {
 	conn     *quic.Conn
 }
 
-type quicStream struct{ *quic.Stream }
+type quicStream struct {
+	*quic.Stream
+	line *line // of one that was accepted
+}
 
 func (s quicStream) Close() error {
 	s.CancelRead(0)
@@ -107,12 +110,12 @@ func hangUp(conn *quic.Conn) { _ = conn.CloseWithError(0, "") }
 
 func (q *quicCarrier) acceptStreams(conn *quic.Conn) {
 	defer hangUp(conn)
-	for {
+	for answers := new(line); ; {
 		stream, err := conn.AcceptStream(q.ctx)
 		if err != nil {
 			return
 		}
-		q.serving.Go(func() { q.handle(quicStream{stream}) })
+		q.serving.Go(func() { q.handle(quicStream{stream, answers}) })
 	}
 }
 
@@ -125,7 +128,7 @@ func (q *quicCarrier) open(ctx context.Context, to Address) (Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return quicStream{stream}, nil
+	return quicStream{Stream: stream}, nil
 }
 
 func (q *quicCarrier) connect(ctx context.Context, to Address) (_ *quic.Conn, err error) {
