@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/gensort"
 )
 
 // testbed is the hosts of a race, in network namespaces.
@@ -27,7 +30,7 @@ func (s Suite) startTestbed(r race) (*testbed, error) {
 	}
 	_, err := execute(b.script("up", strconv.Itoa(r.hosts))...)
 	if err == nil && r.linkRate > 0 {
-		if _, err = execute(b.script("shape", strconv.Itoa(r.linkRate))...); err != nil {
+		if _, err = execute(b.script("shape", strconv.Itoa(r.linkRate), r.linkQueue)...); err != nil {
 			err = errors.Join(err, b.stop())
 		}
 	}
@@ -50,6 +53,15 @@ func (b *testbed) enter(hosts string) (cluster string, prefix []string, err erro
 	return cluster, b.script("on", "head"), os.WriteFile(cluster, fmt.Appendf(nil, "[[host]]\nname = %q\n", hosts), 0o666)
 }
 
+// deal cuts whole records into a shard for each host, and returns the setting that names those.
+func (b *testbed) deal(path string, size int64) (setting string, err error) {
+	each := (size/gensort.RecordSize/int64(b.hosts) + 1) * gensort.RecordSize
+	for i := 0; i < b.hosts && err == nil; i++ {
+		_, err = execute("dd", "if="+path, fmt.Sprintf("of=%s/disks/n%d/shard", b.dir, i+1), "bs=1M", "iflag=skip_bytes,count_bytes", fmt.Sprint("skip=", int64(i)*each), fmt.Sprint("count=", each))
+	}
+	return "shards=" + b.dir + "/local/shard", err
+}
+
 func (b *testbed) sent() (float64, error) {
 	bytes, err := execute(b.script("sent")...)
 	if err != nil {
@@ -70,12 +82,16 @@ func (b *testbed) measure(t *Timing, output string, run func() error) error {
 	after, err := b.sent()
 	text, readErr := os.ReadFile(filepath.Join(output, "_events"))
 	var events struct {
-		Stages []struct{ Start, End float64 }
+		Stages   []struct{ Start, End float64 }
+		Counters counter.Set
 	}
 	if err := errors.Join(err, readErr, json.Unmarshal(text, &events)); err != nil {
 		return err
 	}
 	last := events.Stages[len(events.Stages)-1]
-	t.LinkUse = append(t.LinkUse, 8*(after-before)/(last.End-last.Start)/float64(b.hosts*b.linkRate))
+	// Input that a host took over from another, and parity, are not the shuffle's.
+	c := events.Counters
+	shuffled := (after - before) * float64(c[counter.WireBytes]) / float64(c[counter.WireBytes]+c[counter.RemoteInputBytes]+c[counter.ParityBytes])
+	t.LinkUse = append(t.LinkUse, 8*shuffled/(last.End-last.Start)/float64(b.hosts*b.linkRate))
 	return nil
 }

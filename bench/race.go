@@ -26,6 +26,8 @@ type race struct {
 	mostRuns int
 	// hosts is how many the testbed must have, and linkRate, unless zero, their bits a second.
 	hosts, linkRate int
+	// linkQueue is how long a packet may wait at such a link.
+	linkQueue string
 }
 
 // work is a job with its input.
@@ -56,6 +58,8 @@ type entry struct {
 	cores string
 	// hosts, if set, lists those of the testbed that it runs on.
 	hosts string
+	// sharded deals its input out to their own disks.
+	sharded bool
 	// encode and decode, if set, are the settings of a sort that makes its input, and of one that makes its output plain.
 	encode, decode []string
 }
@@ -108,7 +112,7 @@ func (s Suite) run(r race) (result Race, err error) {
 func (s Suite) output() string { return filepath.Join(s.Dir, "output") }
 
 func launch(binary, cluster, in, out string, settings []string) []string {
-	command := []string{binary, cluster, os.DevNull, "--quiet", "--json", "--set=input=" + in, "--set=output=" + out}
+	command := []string{binary, cluster, os.DevNull, "--quiet", "--json", "--set=" + in, "--set=output=" + out}
 	for _, setting := range settings {
 		command = append(command, "--set="+setting)
 	}
@@ -122,7 +126,7 @@ func execute(command ...string) (string, error) {
 
 // convert has ringmr write lines in another form.
 func convert(in, out string, settings []string) error {
-	_, err := execute(launch("bin/mrlaunch", os.DevNull, in, out, append(settings, "job=sort", "reducers=0"))...)
+	_, err := execute(launch("bin/mrlaunch", os.DevNull, "input="+in, out, append(settings, "job=sort", "reducers=0"))...)
 	return err
 }
 
@@ -162,6 +166,9 @@ func (s Suite) prepare(e entry, bed *testbed) (c runner, err error) {
 		return c, err
 	}
 	cluster, prefix, err := bed.enter(e.hosts)
+	if in = "input=" + in; err == nil && e.sharded {
+		in, err = bed.deal(c.plainInput, size)
+	}
 	if e.cores != "" {
 		prefix = append(prefix, "taskset", "-c", e.cores)
 	}
@@ -186,7 +193,10 @@ func (s Suite) build(program string) (binary string, err error) {
 
 func (c *runner) run(timed bool) (err error) {
 	cmd := exec.Command(c.command[0], c.command[1:]...)
-	if !timed {
+	if !timed && c.hosts != "" { // whose processes are not the command's children
+		_, _, err = meter.Time(cmd)
+		return err
+	} else if !timed {
 		c.Peak, err = meter.PeakMemory(cmd)
 		return err
 	}

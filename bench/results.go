@@ -135,7 +135,7 @@ func (r Race) section() string {
 	column(true, map[bool]string{false: "ratio", true: "per byte"}[sizes], func(t Timing) string { return ratio(t, t.Bytes, first.Bytes) })
 	column(!sizes && differ(func(t Timing) int64 { return t.Records }), "per record", func(t Timing) string { return ratio(t, t.Records, first.Records) })
 	column(first.LinkUse != nil, "of the links' rate", func(t Timing) string { return fmt.Sprintf("%.0f%%", 100*median(t.LinkUse)) })
-	column(true, "peak memory", func(t Timing) string { return humanize.Bytes(t.Peak) })
+	column(first.Peak > 0, "peak memory", func(t Timing) string { return strings.TrimPrefix(humanize.Bytes(t.Peak), "0 B") })
 	lines[1] = strings.Replace(lines[1], "--:", "---", 1)
 	return fmt.Sprintf("### %s\n\n%s Runs: %d.\n\n%s|\n", r.Name, r.About, len(first.Seconds), strings.Join(lines, "|\n"))
 }

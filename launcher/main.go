@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/ringmr/ringmr/bench/tuner"
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/mr"
 	"github.com/ringmr/ringmr/launcher/console"
@@ -67,5 +68,5 @@ func serveWorker(jobs []mr.Job) error {
 	if err != nil {
 		return err
 	}
-	return worker.Serve(link, append(jobs, command.Job))
+	return worker.Serve(link, append(jobs, command.Job, tuner.Job))
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ringmr/ringmr/bench/tuner"
 	"github.com/ringmr/ringmr/core/command"
 	"github.com/ringmr/ringmr/core/commit"
 	"github.com/ringmr/ringmr/core/counter"
@@ -221,6 +222,8 @@ func chooseJob(c *config.Job, jobs []mr.Job) (mr.Job, error) {
 	switch i := slices.Index(names, c.Name); {
 	case c.Commands != nil:
 		return command.Job, nil
+	case c.Name == tuner.Job.Name:
+		return tuner.Job, nil
 	case i >= 0 && slices.Contains(names[i+1:], c.Name):
 		return mr.Job{}, c.Blame("job", fmt.Sprintf("this program has two jobs named %q", c.Name))
 	case i >= 0:
