@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+	"strconv"
 	"testing"
 )
 
@@ -40,6 +41,15 @@ func TestRoutesLikeABinarySearchIntoEvenRanges(t *testing.T) {
 		}
 		if slices.Max(sizes) > 3*len(keys)/40 {
 			t.Errorf("uneven ranges: %v", sizes)
+		}
+	}
+}
+
+func TestAddsTheFrozenPartition(t *testing.T) {
+	for i := range 100_000 {
+		key, parts, got := []byte(strconv.Itoa(i)), 1+i%(1<<(i%17)), []uint32{1}
+		if AddPartitions(got, key, []Stretch{{0, uint32(len(key))}}, parts, 2); int(got[0]) != 1+2*HashPartition(key, parts) {
+			t.Fatalf("%s among %d parts: got %d", key, parts, got[0])
 		}
 	}
 }

@@ -16,8 +16,14 @@ func HashPartition(key []byte, parts int) int { return int(xxh3.Hash(key) % uint
 
 // AddPartitions adds to each of buckets the number of ranges before the part of its key, which lies in data.
 func AddPartitions(buckets []uint32, data []byte, keys []Stretch, parts, ranges int) {
+	// This is HashPartition without its division: the quotient is right, or one short.
+	divisor := uint64(parts)
+	inverse := math.MaxUint64 / divisor
 	for i, at := range keys[:len(buckets)] {
-		buckets[i] += uint32(HashPartition(data[at.Start:at.End], parts) * ranges)
+		hash := xxh3.Hash(data[at.Start:at.End])
+		quotient, _ := bits.Mul64(hash, inverse)
+		rest := hash - quotient*divisor
+		buckets[i] += uint32(int(min(rest, rest-divisor)) * ranges)
 	}
 }
 

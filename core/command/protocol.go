@@ -7,7 +7,9 @@ import (
 	"io"
 
 	"github.com/ringmr/ringmr/core/hadoop"
+	"github.com/ringmr/ringmr/core/mem"
 	"github.com/ringmr/ringmr/core/mr"
+	"github.com/ringmr/ringmr/core/simd"
 )
 
 // Wire is a way to put pairs on a pipe.
@@ -86,36 +88,46 @@ func (p Protocol) parser(emit func(key, value mr.View)) consumer {
 	if p.Wire == RawBytes || p.Wire == TypedBytes {
 		return func(data []byte, atEnd bool) (int, error) { return p.parseBinary(data, atEnd, emit) }
 	}
-	separator := []byte(p.Separator)
+	separator, positions := []byte(p.Separator), make([]uint32, scanSize+simd.PositionSlack)
 	return func(data []byte, atEnd bool) (int, error) {
 		used := 0
 		if atEnd && len(data) > 0 && data[len(data)-1] != '\n' {
 			data = append(data, '\n')
 		}
-		for {
-			size := bytes.IndexByte(data[used:], '\n')
-			if size < 0 {
-				return used, nil
-			}
-			line := data[used : used+size+1]
-			if used += size + 1; p.Wire == Lines {
-				end := keyEnd(line[:size], separator, p.KeyFields)
-				emit(line[:end], line[end:])
-				continue
-			}
-			for line := range bytes.SplitSeq(bytes.TrimSuffix(line[:size], []byte("\r")), []byte("\r")) {
-				if end := keyEnd(line, separator, p.KeyFields); p.Wire == KeyOnly || end == len(line) {
-					emit(line, nil)
+		for scanned := 0; scanned < len(data); scanned += scanSize {
+			for _, at := range positions[:newline.Positions(positions, data[scanned:min(scanned+scanSize, len(data))], 0)] {
+				line := data[used : scanned+int(at)+1]
+				if used += len(line); p.Wire == Lines {
+					end := keyEnd(line[:len(line)-1], separator, p.KeyFields)
+					emit(line[:end], line[end:])
 				} else {
-					emit(line[:end], line[end+len(separator):])
+					p.parseText(line[:len(line)-1], separator, emit)
 				}
 			}
+		}
+		return used, nil
+	}
+}
+
+const scanSize = 4 * mem.KiB
+
+var newline = simd.NewSet("\n")
+
+func (p Protocol) parseText(text, separator []byte, emit func(key, value mr.View)) {
+	for line := range bytes.SplitSeq(bytes.TrimSuffix(text, []byte("\r")), []byte("\r")) {
+		if end := keyEnd(line, separator, p.KeyFields); p.Wire == KeyOnly || end == len(line) {
+			emit(line, nil)
+		} else {
+			emit(line[:end], line[end+len(separator):])
 		}
 	}
 }
 
 // keyEnd is where the last separator of the key is, or the line's end if it has too few.
 func keyEnd(line, separator []byte, fields int) int {
+	if len(separator) == 1 && fields <= 1 {
+		return int(min(uint(bytes.IndexByte(line, separator[0])), uint(len(line))))
+	}
 	for at := 0; ; at += len(separator) {
 		n := bytes.Index(line[at:], separator)
 		if n < 0 {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"unsafe"
 
 	"github.com/ringmr/ringmr/core/counter"
+	"github.com/ringmr/ringmr/core/simd"
 	"github.com/ringmr/ringmr/core/spill"
 )
 
@@ -132,6 +134,8 @@ func (r *segmentReader) Read(p []byte) (n int, err error) {
 	return r.spilled.Read(p)
 }
 
+var firstLines = []int{0, 1 * cacheLine, 2 * cacheLine, 3 * cacheLine, 4 * cacheLine, 5 * cacheLine, 6 * cacheLine, 7 * cacheLine}
+
 func (r *segmentReader) readChunk(p []byte) (n int, err error) {
 	s := r.segment
 	chunks := s.chunks[s.firsts[r.from]:s.firsts[r.to]]
@@ -139,6 +143,10 @@ func (r *segmentReader) readChunk(p []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	c := chunks[r.chunk]
+	if r.within == 0 && r.chunk+1 < len(chunks) && chunks[r.chunk+1].bucket&onDisk == 0 {
+		// The processor cannot guess where the next one lies.
+		simd.Prefetch(unsafe.Pointer(&s.ring.memory[chunks[r.chunk+1].start]), firstLines)
+	}
 	if end := c.start + int64(c.size); c.bucket&onDisk == 0 {
 		n = copy(p, s.ring.memory[c.start+r.within:end])
 	} else {

@@ -94,6 +94,16 @@ func (v *Values[V]) All() iter.Seq[V] {
 			if !yield(value) {
 				return
 			}
+			// Those of the key that are at hand need none of Next's checks.
+			for c := v.cursor; v.only == 0 && len(c.Entries) > 0 && c.Entries[0].SameKey(); {
+				_, start, value, end := record.Bounds(c.Data, int(c.Entries[0].At))
+				if c.Entries = c.Entries[1:]; v.inOrder {
+					value, end = start, value
+				}
+				if !yield(v.decoder.Decode(c.Data[value:end:end])) {
+					return
+				}
+			}
 		}
 	}
 }

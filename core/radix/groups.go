@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -21,11 +22,12 @@ const (
 	// These bound the tables on the heap.
 	maxGroups  = 1 << 13
 	minGrouped = 256
-	maxGrouped = 1 << 17
+	maxGrouped = 1 << indexBits
 
 	orderDigit  = 11
 	orderDigits = 2
 	numberBits  = 16
+	indexBits   = 17
 )
 
 // group is a distinct key. Its words are its bytes if it has 16 at most, and else a hash.
@@ -135,34 +137,41 @@ func (g *grouper) deal(entries, spare []Entry) (exact bool) {
 	shift := uint(max(bits.Len64(span)-orderDigits*orderDigit, 0)) & 63
 	low, high := &g.counts[0], &g.counts[1]
 	clear(g.counts[:])
-	for i, number := range g.numbers {
-		e := entries[i]
-		digits := (e.Word - least) >> shift
-		spare[i] = Entry{digits<<numberBits | uint64(number), e.At, e.place | sameKey}
+	// Words of digits, number and index are dealt in place of entries, so that all stays in cache.
+	n := len(entries)
+	room := unsafe.Slice((*uint64)(unsafe.Pointer(&spare[0])), 2*n)
+	items, other := room[:n], room[n:]
+	for i, number := range g.numbers[:n] {
+		digits := (entries[i].Word - least) >> shift
+		items[i] = (digits<<numberBits|uint64(number))<<indexBits | uint64(i)
 		low[digits&digitMask]++
 		high[digits>>orderDigit&digitMask]++
 	}
 	if span > 0 {
-		dealByDigit(entries, spare, low, numberBits)
-		dealByDigit(spare, entries, high, numberBits+orderDigit)
+		dealByDigit(other, items, low, indexBits+numberBits)
+		dealByDigit(items, other, high, indexBits+numberBits+orderDigit)
 	}
-	starts := g.starts
-	for _, e := range spare {
-		next := &starts[uint16(e.Word)]
-		entries[*next] = e
+	type rest struct{ at, place uint32 }
+	rests, starts := unsafe.Slice((*rest)(unsafe.Pointer(&other[0])), n), g.starts
+	for i, e := range entries {
+		rests[i] = rest{e.At, e.place | sameKey}
+	}
+	for _, item := range items {
+		next, r := &starts[uint16(item>>indexBits)], rests[item%(1<<indexBits)]
+		entries[*next] = Entry{item >> indexBits, r.at, r.place}
 		*next++
 	}
 	return int(shift) <= 8*(orderStep-g.longestOrder)
 }
 
-func dealByDigit(dst, src []Entry, counts *[1 << orderDigit]uint32, shift uint) {
+func dealByDigit(dst, src []uint64, counts *[1 << orderDigit]uint32, shift uint) {
 	var sum uint32
 	for digit, n := range counts {
 		counts[digit], sum = sum, sum+n
 	}
-	for _, e := range src {
-		next := &counts[e.Word>>(shift&63)%(1<<orderDigit)]
-		dst[*next] = e
+	for _, item := range src {
+		next := &counts[item>>(shift&63)%(1<<orderDigit)]
+		dst[*next] = item
 		*next++
 	}
 }

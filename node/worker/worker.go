@@ -68,6 +68,10 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	if i < 0 {
 		return fmt.Errorf("this program has no job %q", start.Job.Name)
 	}
+	endProfiles, err := startProfiles(start)
+	if err != nil {
+		return err
+	}
 	forTasks := func(n plan.Need) int64 { return int64(n.Fit(start.CPUs, start.Memory)) * n.Memory }
 	memory := start.Memory - max(forTasks(start.Job.Settings.MapNeed), forTasks(start.Job.Settings.ReduceNeed))
 	budget := mem.Divide(int(max(memory, mem.MinContainer)), start.CPUs)
@@ -117,8 +121,9 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	}
 	w.removeUnfinished("")
 	proc.ClearUp(start.WorkDir, 0) // as the daemon does, if it is alive
+	err = endProfiles()
 	link.Flush()
-	return nil
+	return err
 }
 
 // heapPerPeer is what the connections to and from another container hold, with their streams.
