@@ -15,6 +15,8 @@ const (
 	tasksPerSlot = 32
 	minTask      = 256 * mem.KiB
 	maxTask      = 128 * mem.MiB
+	// A task starts a block in every bucket. With many threads there are fewer tasks, so that those blocks are not tiny.
+	fewTasks, ampleTask, leastTasksPerSlot = 256, 4 * mem.MiB, 4
 	// Where each task sets something up, such as a process, there are fewer.
 	wholeTasksPerSlot = 6
 	minWholeTask      = 64 * mem.KiB
@@ -56,6 +58,9 @@ func (c Context) Cut(s Stage) Work {
 		work.Bytes += c.legBytes(leg)
 	}
 	size := min(max(work.Bytes/int64(c.Slots*tasksPerSlot), minTask), maxTask)
+	if s.Sink == ToShuffle {
+		size = max(size, min(work.Bytes/fewTasks, ampleTask, work.Bytes/int64(c.Slots*leastTasksPerSlot)))
+	}
 	if slices.ContainsFunc(s.Legs, func(l Leg) bool { return l.Whole }) {
 		size = min(max(work.Bytes/int64(c.Slots*wholeTasksPerSlot), minWholeTask), maxTask)
 	}
