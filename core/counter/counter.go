@@ -2,8 +2,8 @@
 package counter
 
 import (
-	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -68,20 +68,18 @@ func (s Set) Merge(other Set) {
 	}
 }
 
-// Shared collects counts from any goroutine, per block or rarer.
+// Shared collects counts from any goroutine, without a lock.
 type Shared struct {
-	mu  sync.Mutex
-	set Set
+	counts sync.Map // by name: *atomic.Int64
 }
 
 // Add adds n to the named counter.
 func (s *Shared) Add(name string, n int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.set == nil {
-		s.set = Set{}
+	count, ok := s.counts.Load(name)
+	if !ok {
+		count, _ = s.counts.LoadOrStore(name, new(atomic.Int64))
 	}
-	s.set[name] += n
+	count.(*atomic.Int64).Add(n)
 }
 
 // Since adds the microseconds since start.
@@ -89,9 +87,11 @@ func (s *Shared) Since(name string, start time.Time) { s.Add(name, time.Since(st
 
 // Drain returns what was counted since it was last called.
 func (s *Shared) Drain() Set {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	drained := maps.Clone(s.set)
-	clear(s.set)
+	drained := Set{}
+	for name, count := range s.counts.Range {
+		if n := count.(*atomic.Int64).Swap(0); n != 0 {
+			drained[name.(string)] = n
+		}
+	}
 	return drained
 }

@@ -18,16 +18,18 @@ const (
 	maxMain = GiB
 )
 
-// Budget divides a container's memory. Heap + Threads×(Main+Side+Ring) stays
-// within it, and so does Heap + Threads×(Main+Side+LeanRing) + 2×Record.
+// Budget divides a container's memory. Heap + Threads×(Main+Side+Output+Ring) stays
+// within it, and so does Heap + Threads×(Main+Side+Output+LeanRing) + 2×Record.
 type Budget struct {
 	Threads int
 	// Heap is the limit for Go's heap: users' objects, packets and indexes.
 	Heap int
 	// Main is a thread's room for its combining table and its sort area.
 	Main int
-	// Side is a thread's room for input and output buffers.
+	// Side is a thread's room for input, or for output that waits its turn.
 	Side int
+	// Output is its room for what is being written.
+	Output int
 	// Ring is the size of a thread's kvbuffer.
 	Ring int
 	// LeanRing is that size once room has been made for giant records.
@@ -43,9 +45,10 @@ func Divide(memory, cpus int) Budget {
 	b.Threads = max(1, min(cpus, (memory-runtimeBase)/MinPerThread))
 	b.Heap = 4*MiB + memory/10
 	share := max(memory-runtimeBase-b.Heap, 4*MiB) / b.Threads
-	b.Main = min(share/4, maxMain)
-	b.Side = min(share/12, maxMain/4)
-	b.Ring = share - b.Main - b.Side
+	b.Main = min(share/5, maxMain)
+	b.Side = min(share/24, maxMain/8)
+	b.Output = min(share/6, maxMain/8)
+	b.Ring = share - b.Main - b.Side - b.Output
 	b.LeanRing = max(b.Ring-2*b.Record/b.Threads, b.Ring/16)
 	return b
 }

@@ -109,11 +109,11 @@ func (t *Thread) endStream(stream *output.Stream, staged output.Staged) output.S
 	return staged
 }
 
-// newBuffers shares out the half of each thread's Side that is for output. One buffer of it is being filled.
+// newBuffers shares out each thread's Output. One buffer of it is being filled.
 func newBuffers(b mem.Budget) (large, small *output.Buffers) {
 	const least = 3
-	size := min(b.Side/2/least, maxStreamBuffer)
-	return output.NewBuffers(size, b.Threads*(b.Side/2/size-1)-b.Threads/2), output.NewBuffers(smallStreamBuffer, 64)
+	size := min(b.Output/least, maxStreamBuffer)
+	return output.NewBuffers(size, b.Threads*(b.Output/size-1)-b.Threads/2), output.NewBuffers(smallStreamBuffer, 64)
 }
 
 func (f *File) abandon() {

@@ -178,7 +178,7 @@ func (t *Thread) bind(stage *Stage, a plan.Attempt) {
 			area /= 4
 		}
 	}
-	t.area, t.buffer = mem.NewBuffer(area, t.overdraft), mem.NewBuffer(budget.Side/2, t.overdraft)
+	t.area, t.buffer = mem.NewBuffer(area, t.overdraft), mem.NewBuffer(budget.Side, t.overdraft)
 	t.area.BeforeLoan = t.awaitTurn
 	t.sorter = sorter.New(t.area, t.runner.tuned, t.space, &t.runner.Counters)
 	if stage.HoldsOutput() {
