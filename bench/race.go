@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -98,7 +99,7 @@ func (s Suite) run(r race) (result Race, err error) {
 				err = s.verify(c, wanted)
 			}
 			if err != nil {
-				return result, fmt.Errorf("%s: %w", c.entry.name, err)
+				return result, fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
 	}
@@ -172,7 +173,7 @@ func (s Suite) prepare(e entry, bed *testbed) (c runner, err error) {
 	if e.cores != "" {
 		prefix = append(prefix, "taskset", "-c", e.cores)
 	}
-	c.command = append(prefix, launch(binary, cluster, in, s.output(), e.settings)...)
+	c.command = slices.Concat(prefix, launch(binary, cluster, in, s.output(), e.settings))
 	return c, err
 }
 
