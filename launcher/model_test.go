@@ -139,6 +139,15 @@ func runRandomJob(t *testing.T, r *rand.Rand) counter.Set {
 		pick(r, "quic", "tcp"), 1+r.IntN(4), pick(r, 64, 64, 100, 1000), pick(r, "localhost", "localhost", "a", "localhost,a", "a[1-3]", "localhost,a[1-3]"))
 	job := fmt.Sprintf("job = 'random'\ninput = 'in'\noutput = 'out'\nreducers = %d\nsplit_size = %d\nargs = {parts = '%s', values = '%s'}\n",
 		reducers, 1+size/pick(r, 1, 30, 1000), parts, values)
+	for _, setting := range []string{
+		pick(r, "chunk_size = '1KiB'", "chunk_size = '1MiB'"), pick(r, "bucket_size = '64KiB'", "bucket_size = '64MiB'"), pick(r, "buckets = 16", "buckets = 65536"),
+		pick(r, "radix_bits = 4", "radix_bits = 16"), pick(r, "spill_at = 10", "spill_at = 100"), pick(r, "merge_fan_in = 2", "merge_fan_in = 1024"),
+		pick(r, "fetches = 1", "fetches = 16"), pick(r, "compression = 'always'", "compression = 'never'"),
+	} {
+		if r.IntN(3) == 0 {
+			cluster = "tuning." + setting + "\n" + cluster
+		}
+	}
 	t.Logf("%d bytes\n%s%s", size, cluster, job)
 	counters := testbed.Counters(t, exec.Command("mrlaunch", testbed.Write(t, dir, "cluster.toml", cluster), testbed.Write(t, dir, "job.toml", job)))
 	got, want := testbed.Parts(t, filepath.Join(dir, "out")), model(lines, reducers, parts, values)

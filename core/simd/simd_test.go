@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -64,5 +65,14 @@ func TestRecordLoopsAgreeWithTheirTwins(t *testing.T) {
 				t.Fatalf("bucket %d differs", i)
 			}
 		}
+	}
+}
+
+// Journals of every release hold digests.
+func TestDigestIsFrozen(t *testing.T) {
+	const text = "Journals hold digests, so this value may never change."
+	data := append([]byte(text), bytes.Repeat([]byte{'?'}, Block)...)
+	if got := Digest(data, []uint32{0, 8, uint32(len(text))}, []uint32{7, 0}); got != 0x48bcc0b65dcaf0ed {
+		t.Errorf("got %#x", got)
 	}
 }

@@ -21,7 +21,7 @@ func TestFindings(t *testing.T) {
 		"skew: partition 1 of map holds 9.0 MB, 9.0 times the median, with no hot key": func(s *Story) { s.Stages[0].Parts[1] = 9e6 },
 		"idle combiner":             func(s *Story) { s.Stages[0].Counters[counter.CombinerInput] = 1e5 },
 		"all 900 MB of a.gz":        func(s *Story) { s.Stages[0].Unsplit, s.Stages[0].UnsplitBytes = "a.gz", 9e8 },
-		`With memory = "832MiB"`:    func(s *Story) { s.Counters[counter.Spills] = 1 },
+		`With memory = "960MiB"`:    func(s *Story) { s.Counters[counter.Spills] = 1 },
 		"disk: threads waited":      func(s *Story) { s.Counters[counter.DiskWait] = 40e6 },
 		"network: threads waited":   func(s *Story) { s.Counters[counter.NetworkWait] = 40e6 },
 		"idle: threads had no task": func(s *Story) { s.Stages[0].Busy = 20 },

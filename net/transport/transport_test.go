@@ -27,13 +27,14 @@ type cluster struct {
 	*testing.T
 	authority *identity.Authority
 	transport string
+	sockets   int
 }
 
 func newCluster(t *testing.T, transport string) cluster {
 	t.Helper()
 	authority, err := identity.NewAuthority()
 	testbed.Must(t, err)
-	return cluster{t, authority, transport}
+	return cluster{T: t, authority: authority, transport: transport}
 }
 
 func (c cluster) credentials() *identity.Credentials {
@@ -43,7 +44,7 @@ func (c cluster) credentials() *identity.Credentials {
 }
 
 func (c cluster) listen(credentials *identity.Credentials, serve func(Stream)) *Endpoint {
-	e, err := Listen(Config{Host: "h", Credentials: credentials, Transport: c.transport, Network: "127.0.0.0/8"}, 64<<10, serve)
+	e, err := Listen(Config{Host: "h", Credentials: credentials, Transport: c.transport, Network: "127.0.0.0/8", Sockets: c.sockets}, 64<<10, serve)
 	testbed.Must(c.T, err)
 	c.Cleanup(e.Close)
 	return e
@@ -74,6 +75,28 @@ func TestConformance(t *testing.T) {
 			t.Run(name+" over "+transport, func(t *testing.T) { check(newCluster(t, transport)) })
 		}
 	}
+}
+
+func TestOnePeerIsReachedOverEverySocket(t *testing.T) {
+	const sockets = 3
+	c := newCluster(t, QUIC)
+	c.sockets = sockets
+	client, server := c.listen(c.credentials(), echo), c.listen(c.credentials(), echo)
+	client.ExpectPeers(1)
+	for range 2 * sockets {
+		if got, err := ask(client, server.Address(), "?"); got != "?" {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	}
+	ends := map[string]bool{}
+	for _, peer := range client.quic.peers.Range {
+		conn := peer.(*quicPeer).conn
+		ends[conn.LocalAddr().String()], ends[conn.RemoteAddr().String()] = true, true
+	}
+	if len(ends) != 2*sockets {
+		t.Errorf("the connections end at %v", ends)
+	}
+	allToAll(c)
 }
 
 func allToAll(c cluster) {

@@ -25,7 +25,7 @@ import (
 var (
 	ampleBudget = mem.Divide(512*mem.MiB, 1)
 	// In this little, a sort holds about one block at a time.
-	tinyBudget = mem.Budget{Threads: 1, Heap: ampleBudget.Heap, Record: ampleBudget.Record, Side: mem.MiB, Main: 256, Ring: mem.MiB, LeanRing: mem.MiB}
+	tinyBudget = mem.Budget{Threads: 1, Heap: ampleBudget.Heap, Record: ampleBudget.Record, Side: mem.MiB / 2, Output: mem.MiB / 2, Main: 256, Ring: mem.MiB, LeanRing: mem.MiB}
 )
 
 // engine is master and container in one. It implements task.Env.
