@@ -1,6 +1,7 @@
 package launcher_test
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pierrec/lz4/v4"
 
 	"github.com/ringmr/ringmr/bench/data"
 	"github.com/ringmr/ringmr/bench/testbed"
@@ -67,6 +70,22 @@ func TestSortSplitsEqualKeysInOrder(t *testing.T) {
 		// A reducer still sees each key once.
 		if strings.Join(sort("--set=args.unique=true"), "") != strings.Join(slices.CompactFunc(lines, func(a, b string) bool { return key(a) == key(b) }), "") {
 			t.Errorf("with %q hot, the unique lines are wrong", hot)
+		}
+	}
+}
+
+// The first spans are shorter than a block, and the cuts are made from them.
+func TestSortOfLargeBlocksFillsEveryPart(t *testing.T) {
+	dir := t.TempDir()
+	var packed strings.Builder
+	packer := lz4.NewWriter(&packed)
+	plain := bufio.NewWriter(packer)
+	testbed.Must(t, errors.Join(data.Lines(100)(plain, 3e6), plain.Flush(), packer.Close()))
+	testbed.Run(t, exec.Command("mrlaunch", os.DevNull, "--set=job=sort", "--set=reducers=3", "--set=split_size=100KB", "--set=cpus=2",
+		"--set=input="+testbed.Write(t, dir, "in.lz4", packed.String()), "--set=output="+dir+"/out"))
+	for i, part := range testbed.Parts(t, dir+"/out") {
+		if len(part) < 5e5 {
+			t.Errorf("part %d has %d bytes", i, len(part))
 		}
 	}
 }

@@ -173,6 +173,9 @@ func (s *Shelf) take(span Span, place uint32, format Format) (*cursor, error) {
 		_ = c.close()
 		return nil, err
 	}
+	// Opening takes a whole block, which may exceed a span. Counting from here gives the
+	// first span records, and the stage's cuts are made from those.
+	c.raw.taken = 0
 	return c, nil
 }
 
