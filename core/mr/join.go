@@ -42,7 +42,7 @@ func coGroup[K, L, R, K2, V2 any](left Pairs[K, L], right Pairs[K, R], open func
 	joined := readShuffle(s, false, func(t *Task, emit func(K2, V2)) func() {
 		g := &group{task: t}
 		do := open(t, leftValues(g), rightValues(g), emit)
-		return s.eachKey(g, func(key K) bool { do(key); return true })
+		return s.eachKey(g, nil, func(key K) bool { do(key); return true })
 	})
 	joined.unshuffled = nil
 	return Pairs[K2, V2]{flow: joined}

@@ -20,7 +20,7 @@ func Reduce[K, V, K2, V2 any](g Groups[K, V], fn ReduceFunc[K, V, K2, V2]) Pairs
 	s := g.compile()
 	return Pairs[K2, V2]{flow: readShuffle(s, false, func(t *Task, emit func(K2, V2)) func() {
 		values := s.newValues(t)
-		return s.eachKey(values.group, func(key K) bool {
+		return s.eachKey(values.group, nil, func(key K) bool {
 			if err := fn(t, key, values, emit); err != nil {
 				t.thread.Reject(err)
 			}
@@ -57,7 +57,7 @@ func ReduceTask[K, V, K2, V2 any](g Groups[K, V], fn func(t *Task, groups iter.S
 					}
 					read = true
 					var leftAt func() string
-					s.eachKey(values.group, func(key K) bool {
+					s.eachKey(values.group, nil, func(key K) bool {
 						if !yield(key, values) {
 							leftAt = t.thread.Pin()
 						}
@@ -85,7 +85,7 @@ func (g Groups[K, V]) Pairs() Pairs[K, V] {
 	}
 	return Pairs[K, V]{flow: readShuffle(s, false, func(t *Task, emit func(K, V)) func() {
 		values, combine := s.newValues(t), s.combiner()
-		return s.eachKey(values.group, func(key K) bool {
+		return s.eachKey(values.group, emit, func(key K) bool {
 			total, _ := values.Next()
 			if s.plan.settings.Checks.CombineEvery > 0 {
 				total = foldRight(append([]V{total}, slices.Collect(values.All())...), combine)
@@ -105,9 +105,10 @@ func (s *shuffle[K, V]) newValues(t *Task) *Values[V] {
 }
 
 // eachKey returns a function that calls do for each key of the thread's pieces,
-// with g set to its records, until do returns false.
-func (s *shuffle[K, V]) eachKey(g *group, do func(K) bool) func() {
-	thread, keys := g.task.thread, s.keyDecoder()
+// with g set to its records, until do returns false. If lone is set, a key
+// with a single record may go there instead, which is quicker.
+func (s *shuffle[K, V]) eachKey(g *group, lone func(K, V), do func(K) bool) func() {
+	thread, keys, values := g.task.thread, s.keyDecoder(), s.newValues(g.task).decoder
 	var key K
 	var kept []byte
 	where := func() string { return describeKey(key) }
@@ -116,6 +117,12 @@ func (s *shuffle[K, V]) eachKey(g *group, do func(K) bool) func() {
 			g.cursor = c
 			first, wanted := g.number, true
 			for wanted && c.More() {
+				for ; lone != nil && len(c.Entries) > 1 && !c.Entries[1].SameKey(); c.Entries = c.Entries[1:] {
+					start, order, value, end := record.Bounds(c.Data, int(c.Entries[0].At))
+					g.number++
+					key, thread.Where = keys.decode(c.Data[start:order:order]), where
+					lone(key, values.Decode(c.Data[value:end:end]))
+				}
 				encoded, _, _ := c.Peek()
 				if c.Open {
 					kept = append(kept[:0], encoded...)
