@@ -2,6 +2,7 @@ package bench
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,7 +10,7 @@ import (
 )
 
 func timed(ours, theirs []float64) *Results {
-	return &Results{Version: resultsVersion, Machine: "new", Races: []Race{{Name: "sort", About: "Lines.", Entries: []Timing{
+	return &Results{Version: resultsVersion, Machine: "new", Scale: 1, Races: []Race{{Name: "sort", About: "Lines.", Entries: []Timing{
 		{Name: "ringmr", Bytes: 1e9, Records: 10, Seconds: ours}, {Name: "peer", Bytes: 1e9, Seconds: theirs},
 	}}}}
 }
@@ -26,9 +27,13 @@ func TestOnlyOurRegressionsBeyondTheNoiseCount(t *testing.T) {
 	if err := timed([]float64{2.2, 2.3, 2.4}, []float64{3}).compare(baseline); err == nil || !strings.Contains(err.Error(), "ringmr on 1.0 GB: 2.300 s, and was 1.500 s") {
 		t.Errorf("a regression gave %v", err)
 	}
-	baseline.Races[0].Name = "other"
-	if timed([]float64{1}, []float64{3}).compare(baseline) == nil {
-		t.Error("nothing was compared, and nothing said so")
+	for want, s := range map[string]Suite{
+		"replace the baseline": {Races: []string{"sort"}, Scale: 1, JSON: path}, "none of these races": {Races: []string{"kmers"}, Scale: 1}, "at this scale": {Races: []string{"sort"}, Scale: 0.01},
+	} {
+		s.Runs, s.Baseline, s.Dir = 1, path, t.TempDir()
+		if err := s.Run(io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
 	}
 }
 

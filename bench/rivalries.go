@@ -63,9 +63,9 @@ func rivalries() []race {
 			entries: wordcount.beside(module.by("the module that `mrlaunch new` writes", newModule), wordcount.peer("DuckDB", "duckdb")),
 		},
 		{name: "sessionize", quick: true, about: "30 million events of a million users, in no order, 1 GB.", entries: sessionize.beside(sessionize.peer("DuckDB", "duckdb"))},
-		{name: "small", quick: true, about: "The words of that dictionary's first 100 KB.", entries: small.beside(small.peer("DuckDB", "duckdb"))},
-		{name: "sort", about: "Those events, as lines.", entries: sortLines.beside(sortLines.peer("GNU sort on all cores", "unix"))},
-		{name: "pipes", about: "Those events, with `cat` as mapper and reducer.", entries: pipes.beside(pipes.peer("`cat`, GNU sort, `cat`", "unix"))},
+		{name: "small", quick: true, about: "The words of the dictionary's first 100 KB.", entries: small.beside(small.peer("DuckDB", "duckdb"))},
+		{name: "sort", about: "sessionize's events, as lines.", entries: sortLines.beside(sortLines.peer("GNU sort on all cores", "unix"))},
+		{name: "pipes", about: "The same, with `cat` as mapper and reducer.", entries: pipes.beside(pipes.peer("`cat`, GNU sort, `cat`", "unix"))},
 		{name: "kmers", about: "A million simulated reads of 150 bases, 316 MB.", entries: kmers.beside(kmers.peer("KMC, count and dump", "kmc"))},
 		{name: "files", about: "Listing 100,000 files and counting their words, 100 MB.", entries: []entry{files.as("ringmr"), files.peer("`find` and `cat` alone", "unix")}},
 		{
@@ -75,7 +75,7 @@ func rivalries() []race {
 	}
 	for _, w := range []work{terasort, wordcount, sessionize} {
 		races = append(races, race{
-			name: w.name + "-jvm", mostRuns: 3, about: "As above, beside local mode.",
+			name: w.name + "-jvm", mostRuns: 3, about: "The same job and input, beside Spark and Hadoop in local mode.",
 			entries: []entry{w.as("ringmr"), w.peer("Spark", "spark"), w.peer("Hadoop", "hadoop")},
 		})
 	}

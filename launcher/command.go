@@ -24,7 +24,7 @@ type commandLine struct {
 	Streaming  struct{}          `cmd:"" help:"Run a job given by Hadoop Streaming's command line."`
 	New        newCommand        `cmd:"" help:"Write a Go module with a job, its test and a job.toml."`
 	Doctor     doctorCommand     `cmd:"" help:"Check the hosts, their disks and the network between them."`
-	Tune       tuneCommand       `cmd:"" help:"Measure which settings suit the hosts, in about two minutes."`
+	Tune       tuneCommand       `cmd:"" help:"Measure which settings suit the hosts, within about two minutes."`
 	Report     reportCommand     `cmd:"" help:"Write a run's status page as one file, _report.html."`
 	Logs       logsCommand       `cmd:"" help:"Print what a run's tasks logged, or the master of a standing cluster's job."`
 	Rerun      rerunCommand      `cmd:"" help:"Run a task that failed again, alone and on this machine."`

@@ -40,8 +40,7 @@ func (c tuneCommand) run(s session) int {
 	defer stop()
 	outcomes, err := c.tune(ctx, s)
 	if ctx.Err() != nil {
-		s.console.Warn("stopped")
-		return statusFailed
+		err = errors.New("it was stopped")
 	}
 	return show(onCluster{JSON: c.JSON}, s, err, map[string][]tuner.Outcome{"outcomes": outcomes}, func() { printTuned(s.stdout, outcomes) })
 }
@@ -101,7 +100,7 @@ func printTuned(out io.Writer, outcomes []tuner.Outcome) {
 			fmt.Fprintf(out, "# %s: %.2f s, which no other value beat\n", o.Work, o.Before)
 		}
 		if len(o.Untried) > 0 {
-			fmt.Fprintf(out, "# %s: --time left none for %s\n", o.Work, strings.Join(o.Untried, ", "))
+			fmt.Fprintf(out, "# %s: not tried, for lack of --time: %s\n", o.Work, strings.Join(o.Untried, ", "))
 		}
 		for _, setting := range o.Keep {
 			key, value, _ := strings.Cut(setting, "=")
@@ -117,8 +116,10 @@ func printTuned(out io.Writer, outcomes []tuner.Outcome) {
 	}
 	if len(table) > 0 {
 		top = slices.Concat(top, []string{"[tuning]"}, table)
-	} else if len(top) == 0 {
-		top = []string{"# Keep the settings as they are."}
 	}
-	fmt.Fprintln(out, strings.Join(top, "\n"))
+	if len(top) > 0 {
+		fmt.Fprintf(out, "# Merge these into the cluster's file, which can have only one [tuning]:\n%s\n", strings.Join(top, "\n"))
+	} else if outcomes[0].Before > 0 {
+		fmt.Fprintln(out, "# Keep the settings as they are.")
+	}
 }

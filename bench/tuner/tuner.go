@@ -30,8 +30,8 @@ type Outcome struct {
 	Work string `json:"work"`
 	// Keep has the settings that gain, as for --set. Before and After were measured anew once they had been chosen.
 	Keep   []string `json:"keep"`
-	Before float64  `json:"seconds_before"`
-	After  float64  `json:"seconds_after"`
+	Before float64  `json:"seconds_before,omitempty"`
+	After  float64  `json:"seconds_after,omitempty"`
 	// Untried has the keys for which no time was left.
 	Untried []string `json:"untried,omitempty"`
 }

@@ -1,4 +1,4 @@
-// Package tuning holds the sizes that suit a host. None changes a job's output.
+// Package tuning holds the sizes that suit a host. None changes a job's records or their order.
 package tuning
 
 import (

@@ -126,8 +126,10 @@ func readHost(top, own table) Host {
 	}
 }
 
+var tuningKeys = []string{"chunk_size", "bucket_size", "buckets", "radix_bits", "spill_at", "merge_fan_in", "fetches", "compression"}
+
 func readTuning(t table) tuning.Tuning {
-	t.allow("chunk_size", "bucket_size", "buckets", "radix_bits", "spill_at", "merge_fan_in", "fetches", "compression")
+	t.allow(tuningKeys...)
 	size := func(key string, least, most int64) int {
 		n := t.size(key, least)
 		if n > most {

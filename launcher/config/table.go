@@ -41,6 +41,8 @@ func (t table) allow(keys ...string) {
 	for _, key := range t.names() {
 		switch {
 		case slices.Contains(keys, key):
+		case t.prefix == "" && key != "compression" && slices.Contains(tuningKeys, key): // that one is likelier to mean compress
+			t.fail(key, "this key belongs in the cluster's [tuning], as in tuning.%s", key)
 		case t.isSet(key) && t.prefix == "":
 			t.fail(key, "%s", Suggest("unknown key", key, slices.Concat(jobKeys, clusterKeys)))
 		case slices.Contains(jobKeys, key):

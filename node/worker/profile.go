@@ -7,22 +7,23 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
-
-	"github.com/ringmr/ringmr/net/wire"
 )
 
 // profileVariable, if set, names the directory in which each container leaves its profiles.
 const profileVariable = "RINGMR_PROFILE"
 
 // startProfiles returns what writes them.
-func startProfiles(start wire.Start) (end func() error, err error) {
+func startProfiles() (end func() error, err error) {
 	dir := os.Getenv(profileVariable)
 	if dir == "" {
 		return func() error { return nil }, nil
 	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%s: %w", profileVariable, err)
+	}
 	files := map[string]*os.File{}
 	for _, kind := range []string{"cpu", "mutex", "block"} {
-		if files[kind], err = os.Create(filepath.Join(dir, fmt.Sprintf("%s-%d.pprof", kind, start.Container))); err != nil {
+		if files[kind], err = os.Create(filepath.Join(dir, fmt.Sprintf("%s-%d.pprof", kind, os.Getpid()))); err != nil {
 			return nil, fmt.Errorf("%s: %w", profileVariable, err)
 		}
 	}

@@ -68,7 +68,7 @@ func Serve(link *wire.Link, jobs []task.Job) error {
 	if i < 0 {
 		return fmt.Errorf("this program has no job %q", start.Job.Name)
 	}
-	endProfiles, err := startProfiles(start)
+	endProfiles, err := startProfiles()
 	if err != nil {
 		return err
 	}
