@@ -84,15 +84,19 @@ func TestUnderSlurm(t *testing.T) {
 	dir := b.sweep(12, "sleep 0.5; [ $n -lt 6 ] || [ $SLURM_RESTART_COUNT ] || sleep 600")
 	shortened := testbed.Write(t, dir, "short.sh", "#!/bin/sh\nscontrol update JobId=$SLURM_JOB_ID EndTime=now+70\nsleep ${SLURM_RESTART_COUNT:-50}\nexec bash "+testbed.Checkout("examples/batch/slurm.sh")+" job.toml\n")
 	id := b.sbatch(dir, "-N3 --requeue --time=2", shortened)
+	b.awaitTasks(dir, 1)
+	b.slurm(dir, "scontrol", "update", "NodeName=n3", "State=DRAIN", "Reason=test") // so that it waits to be made smaller
 	b.await(dir, "the requeue", func() bool {
 		time.Sleep(time.Second / 2)
 		return b.slurm(dir, "squeue", "-h", "-j", id, "-o", "%T") == "PENDING" && strings.Contains(read(dir+"/log"), "about to end")
 	})
-	b.slurm(dir, "scontrol", "update", "JobId="+id, "NumNodes=2-2", "NumTasks=2", "NumCPUs=2", "StartTime=now")
+	// Its start is left to Slurm, which kills a job that is restarted in the second of its requeue.
+	b.slurm(dir, "scontrol", "update", "JobId="+id, "NumNodes=2-2", "NumTasks=2", "NumCPUs=2")
 	if ran := b.finish(dir); strings.Count(ran, "\n") != 12 || !strings.Contains(read(dir+"/log"), "on 2 hosts") {
 		t.Errorf("these ran:\n%s%s", ran, read(dir+"/log"))
 	}
 
+	b.slurm(dir, "scontrol", "update", "NodeName=n3", "State=RESUME")
 	dir = b.sweep(12, "[ $n -lt 3 ] || sleep 600")
 	id = b.sbatch(dir, "-N3", "one-line.sh")
 	b.awaitTasks(dir, 3)
