@@ -123,7 +123,11 @@ func (s *Story) Since(n int) Story {
 
 // Extend is the reverse.
 func (s *Story) Extend(since Story) {
-	since.First, since.Attempts = 0, append(slices.Clip(s.Attempts[:min(since.First, len(s.Attempts))]), since.Attempts...)
+	kept := s.Attempts
+	if since.First < len(kept) {
+		kept = slices.Clip(kept[:since.First]) // copies made by Since may still read the rest
+	}
+	since.First, since.Attempts = 0, append(kept, since.Attempts...)
 	*s = since
 }
 
