@@ -32,7 +32,7 @@ type doctorCommand struct {
 }
 
 func (doctorCommand) Help() string {
-	return "It exits with 1 if a host cannot do its part. For example:\n\n  mrlaunch doctor cluster.toml job.toml"
+	return "It exits with 1 if a host cannot do its part. " + example("doctor cluster.toml job.toml")
 }
 
 type fault struct {
@@ -61,8 +61,10 @@ func (c doctorCommand) run(s session) int {
 
 func (c doctorCommand) load(s session) (inventory *config.Cluster, w wire.Witnesses, output string, err error) {
 	r := &run{console: s.console}
-	if _, _, notAJob := config.Load("", c.Cluster, c.Set); c.Job == "" && c.Cluster != "" && notAJob == nil {
-		c.Cluster, c.Job = "", c.Cluster
+	if c.Job == "" && c.Cluster != "" {
+		if _, _, notAJob := config.Load("", c.Cluster, c.Set); notAJob == nil {
+			c.Cluster, c.Job = "", c.Cluster
+		}
 	}
 	if c.Job != "" {
 		inventory, r.config, err = config.Load(c.Cluster, c.Job, c.Set)

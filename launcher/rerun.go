@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -54,13 +53,7 @@ func (c rerunCommand) run(s session) int {
 }
 
 func (c rerunCommand) rerun(r *run, jobs []mr.Job) (err error) {
-	if r.inventory, r.config, err = config.Load("", c.File, c.Set); err != nil {
-		return err
-	}
-	if err := handOver(r.config); err != nil {
-		return err
-	}
-	job, err := chooseJob(r.config, jobs)
+	job, err := r.configure(func() (*config.Cluster, *config.Job, error) { return config.Load("", c.File, c.Set) }, jobs)
 	if err != nil {
 		return err
 	}
@@ -69,8 +62,11 @@ func (c rerunCommand) rerun(r *run, jobs []mr.Job) (err error) {
 		return err
 	}
 	past, err := journal.Read(traces.Journal)
-	dir, dirErr := os.MkdirTemp("", "ringmr-rerun-")
-	if err = cmp.Or(err, dirErr); err != nil {
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "ringmr-rerun-")
+	if err != nil {
 		return err
 	}
 	defer proc.RemoveDir(dir)
@@ -102,10 +98,13 @@ func (c rerunCommand) rerun(r *run, jobs []mr.Job) (err error) {
 	defer r.job.Close(false)
 	if c.Profile != "" {
 		file, err := os.Create(c.Profile)
-		if err = cmp.Or(err, pprof.StartCPUProfile(file)); err != nil {
+		if err != nil {
 			return err
 		}
 		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
 		defer pprof.StopCPUProfile()
 	}
 	return r.drive(r.stopper.stop, job)

@@ -66,14 +66,19 @@ type run struct {
 // loader reads a job's configuration.
 type loader func() (*config.Cluster, *config.Job, error)
 
-func (r *run) run(load loader, jobs []mr.Job) (err error) {
+// configure reads the files and returns their job, unless it hands over to another program.
+func (r *run) configure(load loader, jobs []mr.Job) (job mr.Job, err error) {
 	if r.inventory, r.config, err = load(); err != nil {
-		return err
+		return job, err
 	}
 	if err := handOver(r.config); err != nil {
-		return err
+		return job, err
 	}
-	job, err := chooseJob(r.config, jobs)
+	return chooseJob(r.config, jobs)
+}
+
+func (r *run) run(load loader, jobs []mr.Job) (err error) {
+	job, err := r.configure(load, jobs)
 	if err != nil {
 		return err
 	}
